@@ -1,0 +1,77 @@
+# Written for GNU make 3.81, which macOS ships.
+PROFILE ?= quick
+DATA_DIR ?= data
+CACHE_DIR ?= .cache
+OUTPUT_DIR ?= outputs/$(PROFILE)
+PYTHON ?= python3
+export DATA_DIR CACHE_DIR OUTPUT_DIR
+
+ifeq ($(wildcard params/$(PROFILE)/14_figures.yaml),)
+$(error There is no profile "$(PROFILE)". Use quick, full or paper, or add a folder to params/)
+endif
+
+# The environment of environment.yml when it is active, and otherwise .venv.
+ENV := $(if $(filter metablend,$(notdir $(CONDA_PREFIX))),$(CONDA_PREFIX),.venv)
+READY := $(ENV)/.metablend-ready
+RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
+STAMPS := $(OUTPUT_DIR)/.make
+NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/*.ipynb))))
+BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_%,$(NOTEBOOKS))
+
+.PHONY: help all setup benchmark figures lab lint test test-fast bench clean-cache $(NOTEBOOKS) FORCE
+.NOTPARALLEL: # each notebook already uses every core
+
+help: ## Show this list
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /|/' | awk -F'|' '{printf "  %-15s %s\n", $$1, $$2}'
+	@echo; echo "Each notebook is a target too:"; for name in $(NOTEBOOKS); do echo "  $$name"; done
+	@echo; echo "Settings: PROFILE=quick|full|paper DATA_DIR= CACHE_DIR= OUTPUT_DIR= WORKERS= SCHEDULER="
+
+all: $(NOTEBOOKS) ## Run every experiment, and draw the figures
+benchmark: $(BENCHMARK) ## Run only the benchmark on tables, which needs no GPU
+setup: $(READY) ## Install the pinned versions (every other target does so when needed)
+
+figures: $(READY) ## Redraw the figures from the tables that exist, and run nothing else
+	@$(RUN) python -m lib.studies.execute 14_figures params/$(PROFILE)/14_figures.yaml
+
+lab: $(READY) ## Open the notebooks in JupyterLab
+	$(RUN) OUTPUT_DIR= jupyter lab notebooks
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+test: lint ## Check style, types and imports, and run every test
+	$(RUN) OUTPUT_DIR= pytest
+
+test-fast: lint ## The same, without real models, notebooks and clusters
+	$(RUN) OUTPUT_DIR= pytest -m "not slow"
+
+BENCH ?= $(basename $(notdir $(wildcard benchmarks/bench_*.py)))
+bench: $(READY) ## Measure the speed targets (BENCH=bench_blending picks one)
+	@status=0; for name in $(BENCH); do $(RUN) python -m benchmarks.$$name || status=1; done; exit $$status
+
+clean-cache: ## Remove the stored fits. Replies stay: they may have been paid for
+	rm -rf "$(CACHE_DIR)/fits" "$(CACHE_DIR)/suggestions"
+
+$(READY): pyproject.toml constraints.txt scripts/install.py
+	$(PYTHON) scripts/install.py "$(ENV)"
+
+# A stamp bears the time at which its run began, so an edit made meanwhile is not missed.
+$(NOTEBOOKS): %: $(STAMPS)/%.done
+$(STAMPS)/%.done: notebooks/%.ipynb params/$(PROFILE)/%.yaml $(STAMPS)/%.sources $(READY)
+	@began=$@.$$$$; touch "$$began"; trap 'rm -f "$$began"' EXIT; \
+	$(RUN) python -m lib.studies.execute $* params/$(PROFILE)/$*.yaml && mv "$$began" $@
+
+.PRECIOUS: $(STAMPS)/%.sources
+$(STAMPS)/%.sources: FORCE
+	@$(PYTHON) scripts/sources.py $* params/$(PROFILE)/$*.yaml $@
+
+$(STAMPS)/04_context_blends.done: $(STAMPS)/03_kaggle_metadata.done
+$(STAMPS)/05_llm_prompting.done: $(STAMPS)/04_context_blends.done
+$(STAMPS)/06_blending.done: $(STAMPS)/05_llm_prompting.done
+$(STAMPS)/07_baselines.done $(STAMPS)/08_shuffle_robustness.done: $(STAMPS)/06_blending.done
+$(STAMPS)/14_figures.done: $(patsubst %,$(STAMPS)/%.done,$(filter-out 14_figures,$(NOTEBOOKS)))
+
+include $(wildcard make/*.mk)

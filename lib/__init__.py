@@ -1,0 +1,1 @@
+"""metablend: ensembles for tables, proposed from metadata alone."""

@@ -1,0 +1,1 @@
+"""Search spaces, the four model families, bagging and blending."""

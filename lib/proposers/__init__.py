@@ -1,0 +1,1 @@
+"""The methods that pick configurations: a language model, searches and baselines."""

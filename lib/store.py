@@ -1,0 +1,100 @@
+"""A cache of costly results, each filed under a hash of all that decides it."""
+
+import ast
+import hashlib
+import json
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Entry = dict[str, Any]
+
+
+def digest(*parts: Any) -> str:
+    """Hash JSON values, dataclasses and numeric arrays. The order of a dict's keys counts."""
+    return hashlib.sha256(json.dumps(parts, default=_hashable).encode()).hexdigest()[:32]
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+    return plain(value)
+
+
+def plain(value: Any) -> Any:
+    """The `default` of `json.dumps` for dataclasses and NumPy values."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"A {type(value).__name__} has no JSON form.")
+
+
+@cache
+def code_version(*sources: Path) -> str:
+    """Hash source files and folders, so that no result outlives its code. Comments do not count."""
+    files = sorted(file for source in sources for file in (source, *source.rglob("*")) if file.is_file())
+    texts = {
+        file: file.read_text("utf-8") for file in files if file.suffix in {".py", ".json", ".md", ".toml"}
+    }
+    return digest(
+        [ast.unparse(ast.parse(text)) if file.suffix == ".py" else text for file, text in texts.items()]
+    )
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block has finished."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(value, default=plain, indent=1) + "\n", "utf-8")
+
+
+@dataclass(frozen=True)
+class Store:
+    """Entries are dicts of JSON values and arrays, grouped in sections. `Store()` keeps nothing."""
+
+    folder: Path | None = None
+
+    def get(self, section: str, key: str) -> Entry | None:
+        """The entry, or None if it is absent or fails the archive's checksums."""
+        if self.folder is None:
+            return None
+        try:
+            with _path(self.folder, section, key).open("rb") as file, np.load(file) as archive:
+                arrays = dict(archive)
+            return json.loads(arrays.pop("_json").tobytes()) | arrays
+        except (OSError, zipfile.BadZipFile, ValueError, EOFError, KeyError, RuntimeError):
+            return None
+
+    def put(self, section: str, key: str, entry: Mapping[str, Any]) -> None:
+        if self.folder is None:
+            return
+        arrays: Entry = {name: value for name, value in entry.items() if isinstance(value, np.ndarray)}
+        rest = json.dumps({name: entry[name] for name in entry if name not in arrays}, default=plain)
+        with atomic(_path(self.folder, section, key)) as scratch:
+            np.savez(scratch, _json=np.frombuffer(rest.encode(), np.uint8), **arrays)
+
+    def discard(self, section: str, key: str) -> None:
+        if self.folder is not None:
+            _path(self.folder, section, key).unlink(missing_ok=True)
+
+
+def _path(folder: Path, section: str, key: str) -> Path:
+    return folder / section / key[:2] / f"{key}.npz"

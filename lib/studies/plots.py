@@ -1,0 +1,84 @@
+"""One colour-blind-safe style, and the way that figures and tables are published."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lib.store import atomic
+from lib.studies.run import Run
+
+PALETTE = sns.color_palette("colorblind")
+MARKERS = "osD^vPX*<>"
+
+
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.4), **options: Any) -> Any:
+    """A figure in the house style, and a flat array of its axes. `size` is one panel's, in inches."""
+    sns.set_theme(style="whitegrid", palette=PALETTE, context="paper", rc={"text.parse_math": False})
+    figure, axes = plt.subplots(
+        rows,
+        columns,
+        figsize=(size[0] * columns, size[1] * rows),
+        layout="constrained",
+        squeeze=False,
+        **options,
+    )
+    return figure, axes.ravel()
+
+
+def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **line: Any) -> None:
+    """Draw a `stats.mean_interval` table along `x`. `series` picks the colour and the marker."""
+    summary = summary.sort_values(x)
+    colour, marker = PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
+    axes.plot(summary[x], summary["mean"], color=colour, marker=marker, markersize=4, label=label, **line)
+    axes.fill_between(summary[x], summary["low"], summary["high"], color=colour, alpha=0.15, linewidth=0)
+
+
+def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: str) -> None:
+    """Save and show `draw(*tables)` as PNG and PDF, signed with what produced it."""
+    if (frames := _read(run, name, tables)) is None:
+        return
+    figure = draw(*frames)
+    signature = textwrap.fill(provenance(frames), int(figure.get_figwidth() * 18))
+    figure.text(0, -0.01, signature, fontsize=7, color="0.35", va="top")
+    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        with atomic(run.outputs / "figures" / f"{name}.{suffix}") as scratch:
+            figure.savefig(scratch, dpi=150, bbox_inches="tight", metadata=metadata)
+    plt.show()
+
+
+def publish_table(
+    run: Run, name: str, build: Callable[..., pd.DataFrame], *tables: str
+) -> pd.DataFrame | None:
+    """Save `build(*tables)` beside the figures, as CSV and LaTeX, and return it."""
+    if (frames := _read(run, name, tables)) is None:
+        return None
+    table = build(*frames)
+    with atomic(run.outputs / "figures" / f"{name}.csv") as scratch:
+        table.to_csv(scratch, index=False)
+    latex = table.to_latex(index=False, escape=True, float_format="%.3g", na_rep="--")
+    with atomic(run.outputs / "figures" / f"{name}.tex") as scratch:
+        scratch.write_text(f"% {provenance(frames)}\n" + latex.replace("±", r"$\pm$"), "utf-8")
+    return table
+
+
+def provenance(frames: list[pd.DataFrame]) -> str:
+    """The profile, suites and models that the tables name."""
+    facts = []
+    for column in ("profile", "suite", "model"):
+        values = {str(value) for frame in frames if column in frame for value in frame[column].dropna()}
+        if values:
+            facts.append(f"{column}: {', '.join(sorted(values))}")
+    return " | ".join(facts) or "Figures published by the paper's authors"
+
+
+def _read(run: Run, name: str, tables: tuple[str, ...]) -> list[pd.DataFrame] | None:
+    if absent := [table for table in tables if not run.has_table(table)]:
+        print(f"{name} is left out: it needs {absent[0]}, from {run.how_to_make(absent[0])}.")
+        return None
+    return [run.table(table) for table in tables]

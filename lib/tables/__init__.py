@@ -1,0 +1,1 @@
+"""A frame becomes typed columns, metadata and scores."""
