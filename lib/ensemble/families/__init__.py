@@ -1,0 +1,6 @@
+"""The four model families."""
+
+from lib.ensemble.families import catboost, lgbm, skmlp, xgboost
+from lib.ensemble.families.base import Family
+
+FAMILIES: dict[str, Family] = {"catboost": catboost, "lgbm": lgbm, "xgboost": xgboost, "skmlp": skmlp}

@@ -1,0 +1,46 @@
+"""LightGBM."""
+
+from functools import partial
+
+from lib.ensemble.families.base import Parameters, Predictor, Training, two_columns
+
+DISTRIBUTIONS: tuple[str, ...] = ("lightgbm",)
+LEAVES = 31  # the library's default, which the paper's grid never changes
+
+
+def effective(values: Parameters) -> Parameters:
+    # The authors pass this as an alias of min_data_in_leaf, which overrides it.
+    values.pop("min_child_weight", None)
+    booster, _, frequency = values.pop("boosting_type", "gbdt_0").partition("_")
+    if booster == "goss":
+        values["data_sample_strategy"] = "goss"
+    if booster == "dart":
+        values["boosting"] = "dart"
+    else:
+        values.pop("drop_rate", None)
+    if int(frequency or 0) and values.get("subsample", 1) < 1:
+        values["bagging_freq"] = int(frequency)
+    else:
+        values.pop("subsample", None)
+    if values.get("max_depth", 0) >= LEAVES - 1:
+        del values["max_depth"]
+    return values
+
+
+def fit(parameters: Parameters, training: Training) -> Predictor:
+    import lightgbm
+
+    if training.n_classes > 2:
+        objective = {"objective": "multiclass", "num_class": training.n_classes}
+    else:
+        objective = {
+            "objective": "binary" if training.n_classes else "l1" if training.absolute_error else "l2"
+        }
+    # Left to itself, LightGBM picks its histogram layout by timing both.
+    fixed = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
+    settings = parameters | objective | fixed | {"seed": training.seed}
+    rounds = settings.pop("n_estimators", 100)
+    data = lightgbm.Dataset(training.features, training.target)
+    booster = lightgbm.train(settings, data, rounds, callbacks=[partial(training.deadline.check)])
+    predict = partial(booster.predict, num_threads=1)
+    return (lambda features: two_columns(predict(features))) if training.n_classes else predict
