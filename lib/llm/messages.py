@@ -32,3 +32,11 @@ class Reply:
 
 class PromptTooLong(ValueError):
     """The prompt and the reply's limit do not fit the model's context."""
+
+
+class ServerError(RuntimeError):
+    """A server could not be started, or gave no usable answer."""
+
+
+class BudgetReached(RuntimeError):
+    """The next request might spend more than `token_budget`. What was paid for is stored."""

@@ -1,0 +1,28 @@
+"""Ask a language model: in this process, or through an OpenAI-compatible server."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lib.llm.base import LLM
+from lib.llm.messages import BudgetReached, PromptTooLong, Reply, Request, ServerError
+from lib.llm.spec import LocalSpec, VllmSpec, read_spec
+from lib.store import Store
+
+__all__ = ["LLM", "BudgetReached", "PromptTooLong", "Reply", "Request", "ServerError", "open_llm"]
+
+
+def open_llm(spec: Mapping[str, Any], store: Store | None = None) -> LLM:
+    """The model that `spec` describes. Nothing is loaded or started until a reply is missing from `store`."""
+    settings, store = read_spec(spec), store or Store()
+    # Imported here, so that a server's user needs no torch and a local model's user no openai.
+    if isinstance(settings, LocalSpec):
+        from lib.llm.local import LocalLLM
+
+        return LocalLLM(settings, store)
+    if isinstance(settings, VllmSpec):
+        from lib.llm.vllm import VllmLLM
+
+        return VllmLLM(settings, store)
+    from lib.llm.server import RunningServerLLM
+
+    return RunningServerLLM(settings, store)

@@ -1,0 +1,34 @@
+"""The conventions of chat models: turns going in, and a reasoning trace coming out."""
+
+import json
+
+from lib.llm.messages import Request
+
+OPEN, CLOSE = "<think>", "</think>"
+
+
+def turns(request: Request) -> list[dict[str, str]]:
+    system = [] if request.system is None else [{"role": "system", "content": request.system}]
+    return [*system, {"role": "user", "content": request.prompt}]
+
+
+def plain_text(request: Request) -> str:
+    return request.prompt if request.system is None else f"{request.system}\n\n{request.prompt}"
+
+
+def split_reasoning(content: str) -> tuple[str, str]:
+    """Return (answer, reasoning). Some templates open the thought themselves, so its tag may be absent."""
+    thought, closed, answer = content.rpartition(CLOSE)
+    if closed and not _is_json(content):
+        return answer.strip(), thought.strip().removeprefix(OPEN).strip()
+    if content.lstrip().startswith(OPEN):  # cut short while thinking: any JSON in it is a draft
+        return "", content.strip().removeprefix(OPEN).strip()
+    return content, ""
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True

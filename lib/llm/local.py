@@ -1,0 +1,92 @@
+"""A Hugging Face model in this process."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import joblib
+import torch
+import transformers
+
+from lib.llm.base import LLM
+from lib.llm.batching import Batcher, Job
+from lib.llm.chat import OPEN, split_reasoning
+from lib.llm.checkpoint import Checkpoint
+from lib.llm.forward import Network
+from lib.llm.messages import Reply, Request
+from lib.llm.sampling import Draft, Vocabulary
+from lib.llm.spec import LocalSpec
+from lib.store import Store
+
+
+class LocalLLM(LLM):
+    def __init__(self, spec: LocalSpec, store: Store) -> None:
+        super().__init__(spec, store, spec.batch_size)
+        self._spec = spec
+        self._checkpoint = Checkpoint(spec.model, spec.revision)
+        self._device = torch.device(spec.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self._dtype = spec.dtype or ("bfloat16" if _has_bfloat16(self._device) else "float32")
+        self._loaded: tuple[Batcher, Vocabulary] | None = None
+
+    @cached_property
+    def identity(self) -> Any:
+        return ["local", self.name, self._checkpoint.revision, self._dtype]
+
+    @property
+    def context_tokens(self) -> int:
+        limit = self._checkpoint.config.max_position_embeddings
+        return min(limit, self._spec.context_tokens or limit)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._checkpoint.encode(text))
+
+    def close(self) -> None:
+        self._loaded = None
+
+    def _prompt_tokens(self, request: Request) -> int:
+        return len(self._checkpoint.prompt(request))
+
+    def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:
+        batcher, vocabulary = self._loaded = self._loaded or self._load()
+        torch.set_num_threads(int(os.environ.get("WORKERS") or joblib.cpu_count()))
+        jobs = [self._job(key, request, vocabulary) for key, request in requests.items()]
+        for batch in batcher.batches(jobs):
+            # The batch ends before the caller goes on, since the caller may ask for more meanwhile.
+            yield from [self._keep(job.key, self._reply(job)) for job in batcher.complete(batch)]
+
+    def _load(self) -> tuple[Batcher, Vocabulary]:
+        transformers.logging.disable_progress_bar()
+        model = self._checkpoint.load(transformers.AutoModelForCausalLM, dtype=self._dtype).to(self._device)
+        tokenizer, ends = self._checkpoint.tokenizer, model.generation_config.eos_token_id
+        ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        batcher = Batcher(Network(model, self._spec.cache_gb * 2**30), self.batch_size)
+        return batcher, Vocabulary(tokenizer, self._checkpoint.config.vocab_size, sorted(ends))
+
+    def _job(self, key: str, request: Request, vocabulary: Vocabulary) -> Job:
+        prompt, text = self._checkpoint.prompt(request), self._checkpoint.render(request)
+        options = [self._checkpoint.continuation(text, option) for option in request.options]
+        return Job(key, prompt, options, Draft(request, prompt, vocabulary))
+
+    def _reply(self, job: Job) -> Reply:
+        request, text, reasoning = job.draft.request, job.draft.text, ""
+        if request.chat and request.schema is None:
+            thinking = self._checkpoint.render(request).rstrip().endswith(OPEN)
+            text, reasoning = split_reasoning(OPEN + text if thinking else text)
+        return Reply(
+            text,
+            reasoning,
+            cut_short=not job.draft.ended,
+            prompt_tokens=len(job.prompt),
+            processed_tokens=job.processed,
+            reply_tokens=len(job.draft.tokens),
+            seconds=job.seconds,
+            cpu_seconds=job.cpu_seconds,
+            option_logprobs=job.option_logprobs,
+        )
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

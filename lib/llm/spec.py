@@ -1,0 +1,99 @@
+"""The settings of each back end, checked before anything is loaded."""
+
+from collections.abc import Mapping
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = Field(min_length=1)
+    revision: str | None = None
+    use_schema: bool = Field(True, alias="schema")
+    context_tokens: PositiveInt | None = None
+
+    @property
+    def label(self) -> str:
+        """The model's name, without the path of a folder."""
+        path = Path(self.model).expanduser()
+        return path.name if path.is_absolute() else self.model
+
+
+class LocalSpec(Spec):
+    backend: Literal["local"] = "local"
+    device: str | None = None
+    dtype: Literal["bfloat16", "float16", "float32"] | None = None
+    batch_size: PositiveInt = 16
+    cache_gb: PositiveFloat = 4.0
+
+
+class HttpSpec(Spec):
+    concurrency: PositiveInt = 8
+    timeout: PositiveFloat = 600.0
+    retries: int = Field(4, ge=0)
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+
+
+class ServerSpec(HttpSpec):
+    backend: Literal["server"]
+    base_url: str
+    api_key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    token_budget: PositiveInt | None = None
+    tokenizer: str | None = None
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in {"http", "https"} or not parts.hostname:
+            raise ValueError("write it like http://127.0.0.1:8000/v1")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("it must hold no password or query; name a key's variable in api_key_env")
+        return parts.geturl().rstrip("/")
+
+
+class VllmSpec(HttpSpec):
+    backend: Literal["vllm"]
+    concurrency: PositiveInt = 128
+    tensor_parallel: PositiveInt = 1
+    serve_args: list[str] = Field(default_factory=list)
+    start_timeout: PositiveFloat = 7200.0  # the first start of a 72B model downloads 145 GB
+    needs_gpu: bool = True
+
+
+def read_spec(spec: Mapping[str, Any]) -> LocalSpec | ServerSpec | VllmSpec:
+    kinds: dict[str, type[LocalSpec | ServerSpec | VllmSpec]]
+    kinds = {"local": LocalSpec, "server": ServerSpec, "vllm": VllmSpec}
+    if not isinstance(spec, Mapping):
+        raise ValueError("A language model is described by a mapping, such as {model: NAME}.")
+    backend = spec.get("backend", "local")
+    if backend not in kinds:
+        raise ValueError(f"There is no backend {backend!r}. Use one of {', '.join(kinds)}.")
+    try:
+        return kinds[backend].model_validate(dict(spec))
+    except ValidationError as error:
+        # pydantic's own message repeats the values, and one of them may be a key put in the wrong place.
+        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+    keys = ", ".join(field.alias or name for name, field in kinds[backend].model_fields.items())
+    raise ValueError(f"Bad settings for a language model. {faults}. The {backend} backend takes {keys}.")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
