@@ -15,10 +15,10 @@ ENV := $(if $(filter metablend,$(notdir $(CONDA_PREFIX))),$(CONDA_PREFIX),.venv)
 READY := $(ENV)/.metablend-ready
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
 STAMPS := $(OUTPUT_DIR)/.make
-NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/*.ipynb))))
+NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_%,$(NOTEBOOKS))
 
-.PHONY: help all setup benchmark figures lab lint test test-fast bench clean-cache $(NOTEBOOKS) FORCE
+.PHONY: help all setup benchmark figures lab lint test test-fast bench clean-cache $(NOTEBOOKS) sources
 .NOTPARALLEL: # each notebook already uses every core
 
 help: ## Show this list
@@ -65,8 +65,10 @@ $(STAMPS)/%.done: notebooks/%.ipynb params/$(PROFILE)/%.yaml $(STAMPS)/%.sources
 	$(RUN) python -m lib.studies.execute $* params/$(PROFILE)/$*.yaml && mv "$$began" $@
 
 .PRECIOUS: $(STAMPS)/%.sources
-$(STAMPS)/%.sources: FORCE
-	@$(PYTHON) scripts/sources.py $* params/$(PROFILE)/$*.yaml $@
+$(STAMPS)/%.sources: sources
+	@:
+sources:
+	@$(PYTHON) scripts/sources.py params/$(PROFILE) $(STAMPS)
 
 $(STAMPS)/04_context_blends.done: $(STAMPS)/03_kaggle_metadata.done
 $(STAMPS)/05_llm_prompting.done: $(STAMPS)/04_context_blends.done

@@ -11,10 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lib.store import atomic
-from lib.studies.run import Run
+from lib.studies.run import MissingInput, Run
 
 PALETTE = sns.color_palette("colorblind")
 MARKERS = "osD^vPX*<>"
+
+Source = str | Callable[[Run], pd.DataFrame]  # a saved table's name, or a function that reads saved tables
 
 
 def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.4), **options: Any) -> Any:
@@ -39,7 +41,7 @@ def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **l
     axes.fill_between(summary[x], summary["low"], summary["high"], color=colour, alpha=0.15, linewidth=0)
 
 
-def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: str) -> None:
+def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: Source) -> None:
     """Save and show `draw(*tables)` as PNG and PDF, signed with what produced it."""
     if (frames := _read(run, name, tables)) is None:
         return
@@ -53,7 +55,7 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: st
 
 
 def publish_table(
-    run: Run, name: str, build: Callable[..., pd.DataFrame], *tables: str
+    run: Run, name: str, build: Callable[..., pd.DataFrame], *tables: Source
 ) -> pd.DataFrame | None:
     """Save `build(*tables)` beside the figures, as CSV and LaTeX, and return it."""
     if (frames := _read(run, name, tables)) is None:
@@ -77,8 +79,11 @@ def provenance(frames: list[pd.DataFrame]) -> str:
     return " | ".join(facts) or "Figures published by the paper's authors"
 
 
-def _read(run: Run, name: str, tables: tuple[str, ...]) -> list[pd.DataFrame] | None:
-    if absent := [table for table in tables if not run.has_table(table)]:
-        print(f"{name} is left out: it needs {absent[0]}, from {run.how_to_make(absent[0])}.")
+def _read(run: Run, name: str, tables: tuple[Source, ...]) -> list[pd.DataFrame] | None:
+    try:
+        return [run.table(table) if isinstance(table, str) else table(run) for table in tables]
+    except MissingInput as error:
+        print(f"{name} is left out: {error}")
+        for outdated in (run.outputs / "figures").glob(f"{name}.*"):
+            outdated.unlink()
         return None
-    return [run.table(table) for table in tables]

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from lib.store import Store, atomic, digest, write_json
+from lib.store import Store, atomic, digest, plain, write_json
 from lib.studies.parameters import from_kernel
 
 ROOT = Path(__file__).parents[2]
@@ -78,26 +78,25 @@ class Run:
     def json(self, name: str) -> Any:
         return json.loads(self._input(f"{name}.json").read_text("utf-8"))
 
-    def load_part(self, name: str, stamp: Any) -> Any:
+    def load_part(self, name: str, stamp: Any, section: str = "parts") -> Any:
         """What `save_part` left under an equal stamp, or None. The stamp holds all that decides it."""
         try:
-            part = json.loads(self._part(name).read_text("utf-8"))
+            part = json.loads(self.part_file(section, name).read_text("utf-8"))
         except (FileNotFoundError, ValueError):
             return None
         return part["result"] if part["stamp"] == digest(stamp) else None
 
-    def save_part(self, name: str, stamp: Any, result: Any) -> Any:
+    def save_part(self, name: str, stamp: Any, result: Any, section: str = "parts") -> Any:
         """Keep a small piece of a long run, and return it as `load_part` would."""
-        write_json(
-            self._part(name), {"stamp": digest(stamp), "parameters": self.parameters, "result": result}
-        )
-        return self.load_part(name, stamp)
+        part = {"stamp": digest(stamp), "parameters": self.parameters, "result": result}
+        write_json(self.part_file(section, name), part)
+        return json.loads(json.dumps(result, default=plain))
 
     def how_to_make(self, name: str) -> str:
         return f"`make {name.split('/')[0]} PROFILE={self.profile}`"
 
-    def _part(self, name: str) -> Path:
-        return self.outputs / "parts" / self.notebook / f"{name}.json"
+    def part_file(self, section: str, name: str) -> Path:
+        return self.outputs / section / self.notebook / f"{name}.json"
 
     def _source(self, file: str) -> Path:
         own = self.outputs / "tables" / file

@@ -18,7 +18,14 @@ class Shape:
     rows: int
     distinct: np.ndarray  # how many values each column takes
     n_classes: int  # 0 for regression
-    absolute_error: bool
+
+    @property
+    def columns(self) -> int:
+        return len(self.distinct)
+
+    @property
+    def trees_per_round(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
 
     def bins(self, limit: int) -> int:
         return int(np.minimum(self.distinct, limit).sum())
@@ -57,8 +64,11 @@ class Family(Protocol):
     """A module of this package. Each imports its library only to fit, and fits on one thread."""
 
     DISTRIBUTIONS: tuple[str, ...]  # the names under which its library may be installed
+    SECONDS_PER_OPERATION: tuple[float, ...]  # for each count of `operations`, fitted to timed fits
 
     def effective(self, values: Parameters) -> Parameters: ...
+
+    def operations(self, parameters: Parameters, shape: Shape) -> list[float]: ...
 
     def fit(self, parameters: Parameters, training: Training) -> Predictor: ...
 

@@ -1,20 +1,44 @@
 """CatBoost."""
 
+import math
 from functools import partial
 from types import SimpleNamespace
 
-from lib.ensemble.families.base import Parameters, Predictor, Training
+from lib.ensemble.families.base import Parameters, Predictor, Shape, Training
 
 DISTRIBUTIONS: tuple[str, ...] = ("catboost",)
+SECONDS_PER_OPERATION: tuple[float, ...] = (2e-07, 8.1e-10, 8.7e-09, 8.3e-09, 1.2e-06)
+# A row's weight is an exponential draw to this power, in float32. At the grid's 50 it overflows, and
+# CatBoost then fails or, worse, learns nothing.
+HOTTEST = 25
 
 
 def effective(values: Parameters) -> Parameters:
     if values.get("bootstrap_type", "").startswith("Bayesian_"):
         temperature = int(values["bootstrap_type"].removeprefix("Bayesian_"))
-        values |= {"bootstrap_type": "Bayesian", "bagging_temperature": temperature}
+        values |= {"bootstrap_type": "Bayesian", "bagging_temperature": min(temperature, HOTTEST)}
     if values.get("grow_policy") == "SymmetricTree":
         values.pop("min_data_in_leaf", None)
     return values
+
+
+def operations(parameters: Parameters, shape: Shape) -> list[float]:
+    trees, depth = parameters.get("n_estimators", 1000), parameters.get("max_depth", 6)
+    outputs, bins = shape.n_classes or 1, shape.bins(parameters.get("border_count", 254))
+    policy = parameters.get("grow_policy", "SymmetricTree")
+    symmetric = policy == "SymmetricTree"
+    leaves = min(2**depth, 31) if policy == "Lossguide" else 2**depth
+    if not symmetric:  # such a tree cannot outgrow its rows
+        leaves = min(leaves, 1 + 2 * shape.rows / (parameters.get("min_data_in_leaf", 1) + 4))
+    levels = math.log2(leaves)
+    per_tree = [
+        shape.rows * outputs,
+        shape.rows * shape.columns * levels * outputs,
+        leaves * bins * outputs * symmetric,
+        leaves * bins * outputs * (not symmetric),
+        leaves * shape.columns * (not symmetric),
+    ]
+    return [trees * count for count in per_tree]
 
 
 def fit(parameters: Parameters, training: Training) -> Predictor:

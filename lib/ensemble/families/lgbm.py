@@ -1,10 +1,12 @@
 """LightGBM."""
 
+import math
 from functools import partial
 
-from lib.ensemble.families.base import Parameters, Predictor, Training, two_columns
+from lib.ensemble.families.base import Parameters, Predictor, Shape, Training, two_columns
 
 DISTRIBUTIONS: tuple[str, ...] = ("lightgbm",)
+SECONDS_PER_OPERATION: tuple[float, ...] = (4.8e-08, 4.4e-10, 6.9e-10, 3.1e-09)
 LEAVES = 31  # the library's default, which the paper's grid never changes
 
 
@@ -25,6 +27,22 @@ def effective(values: Parameters) -> Parameters:
     if values.get("max_depth", 0) >= LEAVES - 1:
         del values["max_depth"]
     return values
+
+
+def operations(parameters: Parameters, shape: Shape) -> list[float]:
+    rounds = parameters.get("n_estimators", 100)
+    leaves = min(
+        LEAVES, 2 ** parameters.get("max_depth", 5), 1 + shape.rows / parameters.get("min_data_in_leaf", 20)
+    )
+    share = parameters.get("colsample_bytree", 1)
+    dropped = min(parameters.get("drop_rate", 0) * rounds / 2, 50)  # DART re-scores each tree that it drops
+    per_tree = [
+        shape.rows,
+        shape.rows * shape.columns * share * math.log2(leaves),
+        leaves * shape.bins(parameters.get("max_bin", 255)) * share,
+        dropped * shape.rows * math.log2(leaves),
+    ]
+    return [rounds * shape.trees_per_round * count for count in per_tree]
 
 
 def fit(parameters: Parameters, training: Training) -> Predictor:

@@ -1,13 +1,15 @@
 """scikit-learn's multilayer perceptron."""
 
+import itertools
 import warnings
 from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Parameters, Predictor, Training
+from lib.ensemble.families.base import Parameters, Predictor, Shape, Training
 
 DISTRIBUTIONS: tuple[str, ...] = ("scikit-learn",)
+SECONDS_PER_OPERATION: tuple[float, ...] = (1.2e-06, 6.6e-11)
 VALIDATION_SHARE = 0.1
 
 
@@ -16,6 +18,15 @@ def effective(values: Parameters) -> Parameters:
         layers = [int(width) for width in values.pop("layers").split("-")]
         values |= {"hidden_layer_sizes": layers, "early_stopping": True}
     return values
+
+
+def operations(parameters: Parameters, shape: Shape) -> list[float]:
+    splines = (parameters.get("n_knots", -1) + 1) * int((shape.distinct > 2).sum())
+    widths = [shape.columns + splines, *parameters.get("hidden_layer_sizes", [100]), shape.trees_per_round]
+    weights = sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths))
+    # Early stopping usually ends a fit after a few times its patience.
+    epochs = 10 + 2 * parameters["n_iter_no_change"] if "n_iter_no_change" in parameters else 200
+    return [epochs * shape.rows, epochs * shape.rows * weights]
 
 
 def fit(parameters: Parameters, training: Training) -> Predictor:

@@ -1,12 +1,27 @@
 """XGBoost."""
 
-from lib.ensemble.families.base import Parameters, Predictor, Training, two_columns
+import math
+
+from lib.ensemble.families.base import Parameters, Predictor, Shape, Training, two_columns
 
 DISTRIBUTIONS: tuple[str, ...] = ("xgboost", "xgboost-cpu")
+SECONDS_PER_OPERATION: tuple[float, ...] = (5.8e-05, 1.3e-08, 2.4e-10, 1e-10)
 
 
 def effective(values: Parameters) -> Parameters:
     return values
+
+
+def operations(parameters: Parameters, shape: Shape) -> list[float]:
+    depth = parameters.get("max_depth", 6)
+    leaves = min(2**depth, 1 + shape.rows / (5 * parameters.get("min_child_weight", 1)))
+    per_tree = [
+        1,
+        shape.rows,
+        shape.rows * shape.columns * math.log2(leaves),
+        leaves * shape.bins(256),
+    ]
+    return [parameters.get("n_estimators", 100) * shape.trees_per_round * count for count in per_tree]
 
 
 def fit(parameters: Parameters, training: Training) -> Predictor:

@@ -1,0 +1,1 @@
+"""The benchmark on real tables: the paper's section 5."""

@@ -1,0 +1,152 @@
+"""What every method shares: the tasks, their splits, and the limits of training."""
+
+import os
+import pkgutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from lib.ensemble.bagging import Trainer, library_versions
+from lib.ensemble.problem import Problem, encode_target
+from lib.ensemble.space import Space
+from lib.ensemble.workers import Workers
+from lib.store import code_version, digest
+from lib.studies import suites
+from lib.studies.run import ROOT, Run
+from lib.studies.suites import Task
+from lib.tables.metadata import Metadata
+
+SPACE = Space.named("paper")
+
+
+class Protocol(BaseModel):
+    """Notebook 03's parameters, which the later notebooks read from what it saved."""
+
+    model_config = ConfigDict(frozen=True)
+
+    suite: str
+    max_rows: PositiveInt | None
+    holdout_share: float = Field(gt=0, lt=1)
+    max_holdout_rows: PositiveInt | None
+    folds: int = Field(ge=2)
+    repeats: PositiveInt
+    split_seed: int = Field(ge=0)
+    cost_limit: PositiveFloat
+    deadline: PositiveFloat
+    blend_steps: PositiveInt
+    describe_with: str
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A task's training rows, and the held-out labels that only `holdout_loss` may see."""
+
+    task: Task
+    problem: Problem
+    metadata: Metadata  # of the training rows alone
+    _labels: np.ndarray
+
+    @classmethod
+    def of(cls, task: Task, frame: pd.DataFrame, protocol: Protocol) -> Self:
+        training, holdout = (frame.iloc[rows] for rows in split_rows(len(frame), protocol))
+        features, target = features_of(task, training), training[task.target]
+        folding = protocol.folds, protocol.repeats, protocol.split_seed
+        try:
+            problem = Problem.of(features, target, holdout, task.kind, task.metric, *folding)
+        except ValueError as error:
+            raise ValueError(f"{task.name}: {error}") from None
+        metadata = pkgutil.resolve_name(protocol.describe_with)(features, target, task.kind, task.metric)
+        return cls(task, problem, metadata, encode_target(holdout[task.target], problem.classes))
+
+    def holdout_loss(self, predictions: np.ndarray) -> float:
+        return self.problem.metric.loss(self._labels, predictions)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.problem.fingerprint, self._labels)
+
+
+def split_rows(count: int, protocol: Protocol) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of the training and the held-out rows. No label has a say, so neither is stratified."""
+    order = np.random.default_rng(protocol.split_seed).permutation(count)
+    held_out = min(max(2, round(count * protocol.holdout_share)), protocol.max_holdout_rows or count)
+    return np.sort(order[held_out:][: protocol.max_rows]), np.sort(order[:held_out])
+
+
+def features_of(task: Task, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.drop(columns=[task.target, task.id_column], errors="ignore")
+
+
+class Benchmark:
+    def __init__(self, run: Run, protocol: Protocol, tasks: list[str]) -> None:
+        self.run, self.protocol = run, protocol
+        self.tasks = {task.name: task for task in suites.select(protocol.suite, tasks)}
+        self._splits: dict[str, Split] = {}
+        self._recorded: dict[str, str] = {}
+
+    @classmethod
+    def open(cls, run: Run) -> Self:
+        """The benchmark as notebook 03 defined it."""
+        saved = run.json("03_kaggle_metadata/protocol")
+        benchmark = cls(run, Protocol(**saved["protocol"]), list(saved["splits"]))
+        benchmark._recorded = saved["splits"]
+        return benchmark
+
+    def save(self) -> None:
+        splits = {name: self.split(name).fingerprint for name in self.tasks}
+        self.run.save_json("protocol", {"protocol": self.protocol.model_dump(), "splits": splits})
+
+    def chosen(self, names: list[str] | None) -> list[str]:
+        """The named tasks that are present, or all of them. Absent ones are listed."""
+        if names is None:
+            return list(self.tasks)
+        wanted = [task.name for task in suites.select(self.protocol.suite, names)]
+        if absent := [name for name in wanted if name not in self.tasks]:
+            print(f"Left out, since 03_kaggle_metadata does not have them: {', '.join(absent)}.")
+        return [name for name in wanted if name in self.tasks]
+
+    def split(self, name: str) -> Split:
+        if name not in self._splits:
+            task = self.tasks[name]
+            split = Split.of(task, suites.read_training_file(task, self.run.data), self.protocol)
+            if self._recorded.get(name, split.fingerprint) != split.fingerprint:
+                raise ValueError(
+                    f"{name}'s rows have changed. Run {self.run.how_to_make('03_kaggle_metadata')}."
+                )
+            self._splits[name] = split
+        return self._splits[name]
+
+    def stamp(self, name: str, *code: str) -> list[Any]:
+        """All that decides a score on a task, apart from the configurations. `code` is the caller's."""
+        limits = self.protocol.model_dump(include={"cost_limit", "deadline", "blend_steps"})
+        sources = code_version(ROOT / "lib/ensemble", ROOT / "lib/tables/metrics.py", *map(Path, code))
+        return [self.split(name).fingerprint, limits, sources, [library_versions(f) for f in SPACE.grids]]
+
+    @contextmanager
+    def trainer(self) -> Iterator[Trainer]:
+        with closing(open_workers()) as workers:
+            yield Trainer(workers, self.run.store, self.protocol.cost_limit, self.protocol.deadline)
+
+
+def open_workers() -> Workers:
+    """The cluster at SCHEDULER, or else WORKERS processes on this machine."""
+    if address := os.environ.get("SCHEDULER"):
+        from lib.ensemble.cluster import Cluster
+
+        return Cluster(address)
+    count = os.environ.get("WORKERS") or "0"
+    if not count.isdecimal():
+        raise ValueError(f"WORKERS must be a whole number, not {count!r}.")
+    return Workers(int(count))
+
+
+def generator(*names: Any) -> np.random.Generator:
+    """Random numbers that depend on `names` alone, and not on what else is being run."""
+    return np.random.default_rng(int(digest(*names), 16))

@@ -1,0 +1,14 @@
+profile: full
+suite: kaggle
+tasks: null
+max_rows: 3000
+holdout_share: 0.2
+max_holdout_rows: 10000
+folds: 3
+repeats: 1
+split_seed: 0
+cost_limit: 10.0
+deadline: 600.0
+blend_steps: 25
+describe_with: lib.tables.metadata:describe
+tokenizer: HuggingFaceTB/SmolLM2-360M-Instruct

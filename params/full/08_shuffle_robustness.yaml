@@ -1,0 +1,3 @@
+profile: full
+tasks: null
+seeds: 3

@@ -1,0 +1,14 @@
+profile: paper
+suite: kaggle
+tasks: null
+max_rows: null
+holdout_share: 0.1
+max_holdout_rows: null
+folds: 10
+repeats: 3
+split_seed: 0
+cost_limit: 7200.0
+deadline: 86400.0
+blend_steps: 80
+describe_with: lib.tables.metadata:describe
+tokenizer: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -1,0 +1,3 @@
+profile: paper
+tasks: null
+seeds: 8

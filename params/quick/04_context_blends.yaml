@@ -1,0 +1,5 @@
+profile: quick
+trials: 50
+batch: 5
+field_size: 200
+authors_folder: null

@@ -1,0 +1,3 @@
+profile: quick
+tasks: [Computers, SaratogaHouses, credit_data, Chile]
+seeds: 1

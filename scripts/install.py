@@ -1,0 +1,31 @@
+"""Install the pinned versions into an environment, which is made if it is missing: `install.py FOLDER`."""
+
+import fcntl
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def install(environment: Path) -> None:
+    environment.mkdir(exist_ok=True)
+    with (environment / ".metablend-lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # a second make waits for the first
+        python = environment / "bin" / "python"
+        if not (environment / "bin" / "pip").exists():
+            venv.create(environment, with_pip=True, symlinks=True)
+        print(f"Installing the pinned versions into {environment.name}. It takes a few minutes.", flush=True)
+        # Compiling every module takes longer than all the rest, and most are never imported.
+        pip = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", "constraints.txt"]
+        for arguments in (["--editable", ".[llm,study,cluster,dev]"], ["--no-deps", "HEBO"]):
+            if subprocess.run([*pip, *arguments], cwd=ROOT).returncode:
+                sys.exit("pip failed, as it says above. Run make again to go on.")
+        (environment / ".metablend-ready").touch()
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("metablend needs Python 3.11 or later. Name one with `make PYTHON=python3.11`.")
+    install(Path(sys.argv[1]).resolve())
