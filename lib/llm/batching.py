@@ -1,18 +1,16 @@
-"""Requests answered side by side, with every shared prefix read once."""
+"""Requests answered side by side: their prompts, then their options, then their replies step by step."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 
-from lib.llm.forward import Network, Piece, prompt_pieces, shared_length
-from lib.llm.prefixes import Prefixes
+from lib.llm.forward import Packed, Piece, Solo, can_pack
+from lib.llm.prefixes import Context, Prefixes, room_for
 from lib.llm.sampling import Draft
-
-REMEMBERED_ENDINGS = 256
 
 
 @dataclass
@@ -21,118 +19,93 @@ class Job:
     prompt: list[int]
     options: list[list[int]]
     draft: Draft
-    slots: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    logits: np.ndarray = field(default_factory=lambda: np.empty(0))
     processed: int = 0
     option_logprobs: tuple[float, ...] = ()
     seconds: float = 0.0
     cpu_seconds: float = 0.0
 
     @property
-    def own_tokens(self) -> int:
-        return self.draft.request.max_tokens + sum(map(len, self.options))
+    def room(self) -> int:
+        return room_for(len(self.prompt) + max([self.draft.request.max_tokens, *map(len, self.options)]))
+
+
+Batch = list[tuple[Job, Context]]
 
 
 class Batcher:
-    def __init__(self, network: Network, batch_size: int) -> None:
-        self.network, self.batch_size = network, batch_size
-        self._forget()
+    def __init__(self, model: Any, batch_size: int, cache_bytes: float) -> None:
+        self._network = Packed(model) if can_pack(model) else Solo(model)
+        self._batch_size = batch_size
+        # With no capacity, requests go one at a time and nothing is kept for the next.
+        capacity = cache_bytes // self._network.token_bytes if isinstance(self._network, Packed) else 0
+        self._prefixes = Prefixes(int(capacity))
 
     def batches(self, jobs: list[Job]) -> Iterator[list[Job]]:
-        """Jobs with a common prefix come together, in batches that the cache can hold."""
+        """Jobs with a common prefix come together, as many as fit the memory, and at least one."""
         batch: list[Job] = []
-        needed = 0
         for job in sorted(jobs, key=lambda job: job.prompt):
-            alone = len(job.prompt) + job.own_tokens
-            if alone > self.network.capacity:
-                raise ValueError(
-                    f"A request needs room for {alone:,} tokens, and the cache holds "
-                    f"{self.network.capacity:,}. Raise cache_gb in the model's settings."
-                )
-            needed += alone - (shared_length(batch[-1].prompt, job.prompt) if batch else 0)
-            if len(batch) == self.batch_size or needed > self.network.capacity:
+            room = sum(each.room for each in (*batch, job))
+            if batch and (len(batch) == self._batch_size or room > self._prefixes.capacity):
                 yield batch
-                batch, needed = [], alone
+                batch = []
             batch.append(job)
         yield batch
 
     def complete(self, jobs: list[Job]) -> Iterator[Job]:
         """Yield each job of a batch as it finishes."""
-        try:
-            self._read_prompts(jobs)
-            self._score_options(jobs)
-            yield from self._write_replies(jobs)
-        except BaseException:
-            self._forget()  # slots may have been promised and never filled
-            raise
-        self._prefixes.give_back(self._borrowed)
-        self._borrowed = []
+        batch = [(job, Context(np.array(job.prompt), job.room)) for job in jobs]
+        self._read_prompts(batch)
+        self._score_options(batch)
+        yield from self._write_replies(batch)
 
-    def _forget(self) -> None:
-        self._prefixes = Prefixes(self.network.capacity)
-        self._borrowed: list[int] = []
-        self._endings: OrderedDict[tuple[int, ...], np.ndarray] = OrderedDict()  # the logits after a prompt
+    def _read_prompts(self, batch: Batch) -> None:
+        contexts = [context for _, context in batch]
+        self._prefixes.link(contexts)
+        for job, context in batch:
+            job.processed = len(job.prompt) - context.shared
+        work = [(job, Piece(c, c.shared, job.prompt[c.shared :])) for job, c in batch if job.processed]
+        for (_, piece), logits in zip(work, self._run(work), strict=True):
+            piece.context.logits = logits[0].copy()
+        for context in contexts:
+            if context.source:  # it repeats a prompt, so it was in no pass
+                context.logits = context.source.logits
+        if isinstance(self._network, Packed):
+            self._prefixes.keep(contexts)
 
-    def _read_prompts(self, jobs: list[Job]) -> None:
-        for job in jobs:
-            self._prefixes.find(job.prompt)  # marks it as in use, before any other job needs room
-        work, promised = [], set(self._endings)
-        for job in jobs:
-            slots, known = self._prefixes.add(job.prompt)
-            job.slots = np.array(slots)
-            if known == len(slots) and tuple(job.prompt) not in promised:
-                known -= 1  # only ever read as part of a longer prompt, so its logits are unknown
-            promised.add(tuple(job.prompt))
-            job.processed = len(slots) - known
-            work += [(job, piece) for piece in prompt_pieces(job.prompt, job.slots, known)]
-        for (job, piece), logits in zip(work, self._run(work), strict=True):
-            if piece.outputs:
-                self._endings[tuple(job.prompt)] = logits[0].copy()
-        for job in jobs:
-            job.logits = self._endings[tuple(job.prompt)]
-            self._endings.move_to_end(tuple(job.prompt))
-        while len(self._endings) > REMEMBERED_ENDINGS:
-            self._endings.popitem(last=False)
-
-    def _score_options(self, jobs: list[Job]) -> None:
+    def _score_options(self, batch: Batch) -> None:
+        asked = [(job, context, option) for job, context in batch for option in job.options]
         work = [
-            (job, Piece(option[:-1], self._extended(job.slots, len(option) - 1), outputs=len(option) - 1))
-            for job in jobs
-            for option in job.options
+            (job, Piece(context, len(job.prompt), option[:-1], outputs=len(option) - 1, is_option=True))
+            for job, context, option in asked
             if len(option) > 1
         ]
         later = iter(self._run(work))
-        for job in (job for job in jobs if job.options):
-            first = log_softmax(job.logits)
-            for option in job.options:
-                rest = log_softmax(next(later), axis=1) if len(option) > 1 else ()
-                total = first[option[0]] + sum(
-                    row[token] for row, token in zip(rest, option[1:], strict=True)
-                )
-                job.option_logprobs += (float(total),)
+        for job, context, option in asked:
+            logits = np.vstack([context.logits, *(next(later) if len(option) > 1 else ())])
+            job.option_logprobs += (float(log_softmax(logits, axis=1)[range(len(option)), option].sum()),)
 
-    def _write_replies(self, jobs: list[Job]) -> Iterator[Job]:
-        while jobs:
+    def _write_replies(self, batch: Batch) -> Iterator[Job]:
+        going = [(job, context, context.logits) for job, context in batch]
+        while going:
             work = []
-            for job in jobs:
-                tokens = job.draft.extend(job.logits)
+            for job, context, logits in going:
+                start = len(job.prompt) + len(job.draft.tokens)
+                tokens = job.draft.extend(logits)
                 if job.draft.finished:
                     yield job
                 else:
-                    job.slots = self._extended(job.slots, len(tokens))
-                    work.append((job, Piece(tokens, job.slots, outputs=1)))
-            jobs = [job for job, _ in work]
-            for job, logits in zip(jobs, self._run(work), strict=True):
-                job.logits = logits[0]
-
-    def _extended(self, slots: np.ndarray, count: int) -> np.ndarray:
-        self._borrowed += self._prefixes.borrow(count)
-        return np.append(slots, self._borrowed[-count:])
+                    work.append((job, Piece(context, start, tokens)))
+            going = [
+                (job, piece.context, logits[0])
+                for (job, piece), logits in zip(work, self._run(work), strict=True)
+            ]
 
     def _run(self, work: list[tuple[Job, Piece]]) -> list[np.ndarray]:
         """Run the pieces, and share the time among their jobs by tokens."""
+        if not work:
+            return []
         started, cpu_started = time.perf_counter(), time.process_time()
-        logits = self.network.run([piece for _, piece in work])
+        logits = self._network.run([piece for _, piece in work])
         seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
         tokens = sum(len(piece.tokens) for _, piece in work)
         for job, piece in work:

@@ -1,178 +1,172 @@
-"""One forward pass of a transformers model over pieces of many sequences, laid end to end.
+"""Run a transformers model on the next tokens of several sequences, each with a cache of its own.
 
-transformers' caches hold a padded copy of the prefix for each row of a batch, and the padding changes
-the rounding. So we use its hook for attention instead: each piece attends to its own tokens, in shapes
-that its neighbours and the cache do not affect.
+Rounding depends on the shapes that a kernel is given, and one changed token changes the rest of a reply.
+So no shape here depends on the other requests, or on how much of a prompt was cached.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
+from torch.nn.functional import pad, scaled_dot_product_attention
+from transformers import AttentionInterface, DynamicCache, DynamicLayer, StaticCache
 
-ATTENTION = "metablend"
-BLOCK = 128  # a prompt token sees keys up to the end of its block, masked, wherever its piece ends
-ROWS = 4  # matrix products round differently when they have fewer rows than this
-PASS_TOKENS = 512
+from lib.llm.prefixes import BLOCK, Context
+
+PROMPT_PASS, REPLY_PASS = 128, 32  # every pass is padded to one of these numbers of tokens
 
 
 @dataclass(frozen=True)
 class Piece:
-    """The next tokens of one sequence."""
+    """Tokens that go at `start` in a context, in place of whatever lay there."""
 
+    context: Context
+    start: int
     tokens: Sequence[int]
-    slots: np.ndarray  # of the whole sequence, these tokens last
-    outputs: int = 0  # how many of the last tokens need logits
-    is_prompt: bool = False
+    outputs: int = 1  # how many of the last tokens need logits
+    is_option: bool = False  # only scored: the reply does not go on from it
 
     @property
-    def start(self) -> int:
-        return len(self.slots) - len(self.tokens)
+    def end(self) -> int:
+        return self.start + len(self.tokens)
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.start < len(self.context.prompt)
+
+    def cut(self, every: int, origin: int) -> Iterator["Piece"]:
+        """Cut at each multiple of `every` positions from `origin`."""
+        inner = range(self.start + every - (self.start - origin) % every, self.end, every)
+        for start, end in pairwise([self.start, *inner, self.end]):
+            outputs = min(end - start, max(0, self.outputs - (self.end - end)))
+            yield Piece(self.context, start, self.tokens[start - self.start : end - self.start], outputs)
 
 
-def prompt_pieces(tokens: Sequence[int], slots: np.ndarray, start: int) -> Iterator[Piece]:
-    """`tokens[start:]`, cut at the ends of blocks. The last piece asks for logits."""
-    while start < len(tokens):
-        end = min(_round_up(start + 1, BLOCK), len(tokens))
-        yield Piece(tokens[start:end], slots[:end], outputs=int(end == len(tokens)), is_prompt=True)
-        start = end
+def can_pack(model: Any) -> bool:
+    """Whether tokens meet only in plain attention, so that several sequences can share a pass."""
+    config = model.config.get_text_config()
+    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
+    return (
+        model.is_backend_compatible()
+        and model.config._attn_implementation == "sdpa"
+        and all(type(layer) is DynamicLayer for layer in DynamicCache(config=config).layers)
+        and not hasattr(config, "kv_lora_rank")
+        and rope not in {"dynamic", "longrope"}  # these follow the longest sequence in a pass
+    )
 
 
-def shared_length(first: Sequence[int] | np.ndarray, second: Sequence[int] | np.ndarray) -> int:
-    length = min(len(first), len(second))
-    differences = np.flatnonzero(np.not_equal(first[:length], second[:length]))
-    return int(differences[0]) if len(differences) else length
+class Packed:
+    """Pieces laid end to end, so that one reading of the weights serves them all."""
 
-
-class Network:
-    """A model, and the keys and values of `capacity` tokens."""
-
-    def __init__(self, model: Any, cache_bytes: float) -> None:
-        config = model.config.get_text_config()
-        kinds = set(getattr(config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}
-        if kinds or not model.is_backend_compatible() or hasattr(config, "kv_lora_rank"):
-            raise ValueError(_unsupported(config))
-        model.set_attn_implementation(ATTENTION)
-        heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        layers = config.num_hidden_layers
+    def __init__(self, model: Any) -> None:
+        AttentionInterface.register("own_cache", _attend_to_own_cache)
+        model.set_attn_implementation("own_cache")
         self.model = model
-        self.capacity = int(cache_bytes / (layers * 2 * heads * width * model.dtype.itemsize))
-        self.cache = torch.empty(
-            layers, self.capacity, 2, heads, width, dtype=model.dtype, device=model.device
-        )
-        # One layer of one sequence at a time. On a CPU, attention is faster in float32 than in bfloat16.
-        length = _round_up(min(self.capacity, config.max_position_embeddings), BLOCK)
-        dtype = torch.float32 if model.device.type == "cpu" else model.dtype
-        self.in_view = torch.zeros(2, 1, heads, length, width, dtype=dtype, device=model.device)
+        config = model.config.get_text_config()
+
+        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        self.token_bytes = 2 * config.num_hidden_layers * _key_heads(config) * width * model.dtype.itemsize
 
     def run(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
-        """Each piece's logits. A piece may build on those before it."""
-        logits: list[np.ndarray] = []
-        group: list[Piece] = []
+        """Each piece's logits. All are of prompts or none is, and a piece may build on those before it."""
+        size = PROMPT_PASS if pieces[0].is_prompt else REPLY_PASS
+        passes: list[list[Piece]] = [[]]
         for piece in pieces:
-            if group and sum(len(each.tokens) for each in (*group, piece)) > PASS_TOKENS:
-                logits += self._forward(group)
-                group = []
-            group.append(piece)
-        return logits + (self._forward(group) if group else [])
+            for part in piece.cut(BLOCK, 0 if piece.is_prompt else piece.start):
+                joined = [*passes[-1], part]
+                if sum(len(each.tokens) for each in joined) > size or len(joined) > REPLY_PASS:
+                    passes.append([])
+                passes[-1].append(part)
+        logits = np.concatenate([self._forward(parts, size) for parts in passes])
+        return np.split(logits, np.cumsum([piece.outputs for piece in pieces])[:-1])
 
     @torch.inference_mode()
-    def _forward(self, pieces: list[Piece]) -> list[np.ndarray]:
+    def _forward(self, pieces: list[Piece], size: int) -> np.ndarray:
         tokens: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
         for piece in pieces:
             tokens += piece.tokens
-            positions += range(piece.start, len(piece.slots))
+            positions += range(piece.start, piece.end)
             wanted += range(len(tokens) - piece.outputs, len(tokens))
+            if piece.context.cache is None:
+                piece.context.cache = StaticCache(self.model.config, piece.context.room)
         logits = self.model(
-            input_ids=self._padded(tokens)[None],
-            position_ids=self._padded(positions)[None],
-            logits_to_keep=self._padded(wanted),
+            input_ids=self._padded(tokens, size)[None],
+            position_ids=self._padded(positions, size)[None],
+            logits_to_keep=self._padded(wanted, REPLY_PASS if wanted else 0),
             use_cache=False,
-            layout=Layout(self, pieces),
-        ).logits[0]
-        return np.split(logits.float().cpu().numpy(), np.cumsum([piece.outputs for piece in pieces]))[:-1]
+            pieces=[(piece, self._mask(piece)) for piece in pieces],
+        ).logits
+        for piece in pieces:
+            piece.context.source = None
+        return logits[0, : len(wanted)].float().cpu().numpy()
 
-    def _padded(self, values: list[int]) -> torch.Tensor:
-        return torch.tensor(values + [0] * (-len(values) % ROWS), dtype=torch.long, device=self.model.device)
+    def _padded(self, values: list[int], size: int) -> torch.Tensor:
+        return torch.tensor(values + [0] * (size - len(values)), dtype=torch.long, device=self.model.device)
 
-
-class Layout:
-    """Where the pieces of one pass lie. Every layer's attention uses it."""
-
-    def __init__(self, network: Network, pieces: list[Piece]) -> None:
-        self.cache, self.in_view, self.pieces = network.cache, network.in_view, pieces
-        device = self.cache.device
-        written = np.concatenate([piece.slots[piece.start :] for piece in pieces])
-        self.written = torch.as_tensor(written, device=device)
-        # A prefix that a piece shares with the one before it is in view already.
-        before = [np.empty(0), *(piece.slots for piece in pieces)]
-        kept = [shared_length(slots, piece.slots) for slots, piece in zip(before, pieces, strict=False)]
-        self.fetched = [
-            torch.as_tensor(p.slots[n:], device=device) for p, n in zip(pieces, kept, strict=True)
-        ]
-        self._masks: dict[int | None, list[tuple[torch.Tensor, torch.Tensor]]] = {}
-
-    def attend(self, layer: int, query: Any, key: Any, value: Any, scale: float, window: int | None) -> Any:
-        """Arguments are (heads, tokens, width), and the result is (tokens, heads, width)."""
-        cache, (heads, length, width) = self.cache[layer], query.shape
-        cache[self.written] = torch.stack((key, value)).permute(2, 0, 1, 3)[: len(self.written)]
-        # Heads that share keys become further rows of one head, so that no key is repeated.
-        group = heads // len(key)
-        queries = query.unflatten(0, (-1, group)).transpose(1, 2).flatten(1, 2)[None].to(self.in_view.dtype)
-        if window not in self._masks:
-            self._masks[window] = list(self._rows_and_masks(group, window))
-        results = []
-        for piece, fetched, (rows, mask) in zip(self.pieces, self.fetched, self._masks[window], strict=True):
-            end = len(piece.slots)
-            self.in_view[:, 0, :, end - len(fetched) : end] = cache.index_select(0, fetched).permute(
-                1, 2, 0, 3
-            )
-            keys, values = self.in_view[:, :, :, : mask.shape[1]]
-            result = scaled_dot_product_attention(
-                queries.index_select(2, rows), keys, values, mask, scale=scale
-            )
-            results.append(result[0, :, : len(piece.tokens) * group])
-        results.append(queries[0, :, len(self.written) * group :])  # the padding, which nothing reads
-        merged = torch.cat(results, dim=1).to(query.dtype).unflatten(1, (length, group))
-        return merged.transpose(0, 1).reshape(length, heads, width)
-
-    def _rows_and_masks(self, group: int, window: int | None) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        first, device = 0, self.cache.device
-        for piece in self.pieces:
-            count, end = len(piece.tokens) * group, len(piece.slots)
-            height, seen = (
-                (_round_up(count, ROWS), _round_up(end, BLOCK)) if piece.is_prompt else (count, end)
-            )
-            rows = torch.arange(height, device=device).clamp(max=count - 1)
-            positions, keys = (piece.start + rows // group)[:, None], torch.arange(seen, device=device)
-            hidden = keys > positions if window is None else (keys > positions) | (keys <= positions - window)
-            yield first + rows, self.in_view.new_zeros(height, seen).masked_fill_(hidden, -torch.inf)
-            first += count
+    def _mask(self, piece: Piece) -> torch.Tensor:
+        """The causal mask of a reply's tokens, or of the whole block in which a prompt's tokens lie."""
+        first = piece.start - piece.start % BLOCK if piece.is_prompt else piece.start
+        end = first + BLOCK if piece.is_prompt else piece.end
+        config = self.model.config.get_text_config()
+        group = config.num_attention_heads // _key_heads(config)
+        hidden = torch.full((end - first, end), -torch.inf, dtype=self.model.dtype, device=self.model.device)
+        return hidden.triu(first + 1).repeat(group, 1)
 
 
-def _attention(module: Any, query: Any, key: Any, value: Any, mask: None, **given: Any) -> tuple[Any, None]:
-    if given.get("softcap") or given.get("s_aux") is not None or "layout" not in given:
-        raise ValueError(_unsupported(module.config))
-    settings = given.get("scaling"), given.get("sliding_window")
-    return given["layout"].attend(module.layer_idx, query[0], key[0], value[0], *settings)[None], None
+def _attend_to_own_cache(
+    module: Any, query: Any, key: Any, value: Any, _: None, *, pieces: list[Any], **given: Any
+) -> tuple[torch.Tensor, None]:
+    """transformers' attention hook. Tensors come as (1, heads, tokens, width)."""
+    result, at = torch.zeros_like(query), 0
+    for piece, mask in pieces:
+        own, context = slice(at, at + len(piece.tokens)), piece.context
+        layer = context.cache.layers[module.layer_idx]
+        if context.source and not layer.is_initialized:  # not sooner: the source may be in this same pass
+            known = context.source.cache.layers[module.layer_idx]
+            layer.update(known.keys[:, :, : context.shared], known.values[:, :, : context.shared])
+        layer.cumulative_length.fill_(piece.start)
+        keys, values = layer.update(key[:, :, own], value[:, :, own])
+        end = mask.shape[1]
+        before = piece.start % BLOCK if piece.is_prompt else 0
+        queries = pad(query[:, :, own], (0, 0, before, end - piece.end))
+        # Heads that share keys become further rows of one head, so that the keys are read once.
+        rows = queries.reshape(1, key.shape[1], -1, query.shape[3])
+        rows = scaled_dot_product_attention(
+            rows, keys[:, :, :end], values[:, :, :end], mask, scale=given.get("scaling")
+        )
+        result[:, :, own] = rows.reshape(queries.shape).narrow(2, before, len(piece.tokens))
+        at = own.stop
+    return result.transpose(1, 2).contiguous(), None
 
 
-def _unsupported(config: Any) -> str:
-    return (
-        f"The local backend runs models with plain attention, and {config.model_type} has another kind. "
-        "Serve it, and use the server or vllm backend."
-    )
+def _key_heads(config: Any) -> int:
+    return getattr(config, "num_key_value_heads", None) or config.num_attention_heads
 
 
-def _round_up(number: int, step: int) -> int:
-    return number + -number % step
+class Solo:
+    """Any other causal model, just as transformers runs it. Its contexts must have no source."""
 
+    def __init__(self, model: Any) -> None:
+        self.model = model
 
-AttentionInterface.register(ATTENTION, _attention)
+    def run(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
+        return [self._forward(piece) for piece in pieces]
+
+    @torch.inference_mode()
+    def _forward(self, piece: Piece) -> np.ndarray:
+        cache, logits = deepcopy(piece.context.cache) if piece.is_option else piece.context.cache, []
+        # Some recurrent models can go on from a cache only by single tokens.
+        for tokens in [piece.tokens] if piece.is_prompt else [[token] for token in piece.tokens]:
+            inputs = torch.tensor([tokens], device=self.model.device)
+            output = self.model(input_ids=inputs, cache=cache, use_cache=True, logits_to_keep=1)
+            cache = output.cache
+            logits.append(output.logits[0, -1])
+        if not piece.is_option:
+            piece.context.cache = cache
+        return torch.stack(logits[-piece.outputs :]).float().cpu().numpy()

@@ -13,7 +13,6 @@ from lib.llm.base import LLM
 from lib.llm.batching import Batcher, Job
 from lib.llm.chat import OPEN, split_reasoning
 from lib.llm.checkpoint import Checkpoint
-from lib.llm.forward import Network
 from lib.llm.messages import Reply, Request
 from lib.llm.sampling import Draft, Vocabulary
 from lib.llm.spec import LocalSpec
@@ -34,9 +33,9 @@ class LocalLLM(LLM):
         return ["local", self.name, self._checkpoint.revision, self._dtype]
 
     @property
-    def context_tokens(self) -> int:
-        limit = self._checkpoint.config.max_position_embeddings
-        return min(limit, self._spec.context_tokens or limit)
+    def context_tokens(self) -> int | None:
+        trained = getattr(self._checkpoint.config, "max_position_embeddings", None)
+        return min(filter(None, (trained, self._spec.context_tokens)), default=None)
 
     def count_tokens(self, text: str) -> int:
         return len(self._checkpoint.encode(text))
@@ -60,7 +59,7 @@ class LocalLLM(LLM):
         model = self._checkpoint.load(transformers.AutoModelForCausalLM, dtype=self._dtype).to(self._device)
         tokenizer, ends = self._checkpoint.tokenizer, model.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-        batcher = Batcher(Network(model, self._spec.cache_gb * 2**30), self.batch_size)
+        batcher = Batcher(model, self.batch_size, self._spec.cache_gb * 2**30)
         return batcher, Vocabulary(tokenizer, self._checkpoint.config.vocab_size, sorted(ends))
 
     def _job(self, key: str, request: Request, vocabulary: Vocabulary) -> Job:

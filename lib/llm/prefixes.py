@@ -1,51 +1,61 @@
-"""Which prompt tokens the model has already read, and in which slot their keys and values lie."""
+"""The caches of recent prompts. A new prompt starts from a copy of the longest prefix among them."""
 
-from collections import OrderedDict
-from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-ROOT = -1
+import numpy as np
+
+BLOCK = 16  # a prompt's tokens attend in blocks of this many positions
+
+
+@dataclass(eq=False)
+class Context:
+    """A prompt, and transformers' cache for it and its reply."""
+
+    prompt: np.ndarray
+    room: int  # in tokens
+    source: "Context | None" = None  # has the first `shared` tokens, until they are copied
+    shared: int = 0
+    cache: Any = None
+    logits: np.ndarray = field(default_factory=lambda: np.empty(0))  # those that follow the prompt
+
+
+def room_for(tokens: int) -> int:
+    return tokens + -tokens % BLOCK
 
 
 class Prefixes:
-    """A trie of tokens over `capacity` slots. The token that has gone unused for longest gives way first.
-
-    The caller keeps the work in hand within `capacity`, so none of it is ever the oldest.
-    """
-
     def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self._slots: OrderedDict[tuple[int, int], int] = OrderedDict()  # (parent's slot, token) -> slot
-        self._free = list(range(capacity))[::-1]
+        self.capacity = capacity  # in tokens, for the batch in hand and the kept contexts together
+        self._kept: list[Context] = []  # oldest first
 
-    def find(self, tokens: Sequence[int]) -> list[int]:
-        """The slots of the longest known prefix."""
-        slots, parent = [], ROOT
-        for token in tokens:
-            if (slot := self._slots.get((parent, token))) is None:
-                break
-            slots.append(parent := slot)
-        self._touch(tokens, slots)
-        return slots
+    def link(self, batch: list[Context]) -> None:
+        """Give each context its source: a kept one, or one earlier in the batch. Then make room."""
+        for index, context in enumerate(batch):
+            for other in self._kept + batch[:index]:
+                shared = _reusable(other.prompt, context.prompt)
+                if shared > context.shared:
+                    context.source, context.shared = other, shared
+        sources = [context.source for context in batch]
+        self._kept.sort(key=sources.__contains__)
+        while self._kept and sum(context.room for context in self._kept + batch) > self.capacity:
+            del self._kept[0]
 
-    def add(self, tokens: Sequence[int]) -> tuple[list[int], int]:
-        """A slot for every token, and how many of them were known."""
-        slots = self.find(tokens)
-        known = len(slots)
-        if known < len(tokens):
-            slots += self.borrow(len(tokens) - known)
-            self._touch(tokens, slots)
-        return slots, known
+    def keep(self, batch: list[Context]) -> None:
+        """Keep contexts whose prompts have been read. A history replaces its own earlier state."""
+        for context in batch:
+            if context.shared < len(context.prompt):  # a repeated prompt adds nothing
+                self._kept = [other for other in self._kept if not _extends(context.prompt, other.prompt)]
+                self._kept.append(context)
 
-    def borrow(self, count: int) -> list[int]:
-        """Slots outside the trie, for the tokens of a reply."""
-        return [self._free.pop() if self._free else self._slots.popitem(last=False)[1] for _ in range(count)]
 
-    def give_back(self, slots: Sequence[int]) -> None:
-        self._free += reversed(slots)
+def _extends(prompt: np.ndarray, earlier: np.ndarray) -> bool:
+    return np.array_equal(prompt[: len(earlier)], earlier)
 
-    def _touch(self, tokens: Sequence[int], slots: list[int]) -> None:
-        # From the end backwards, so that a token is always evicted before those that it follows.
-        for position in reversed(range(len(slots))):
-            edge = (slots[position - 1] if position else ROOT, tokens[position])
-            self._slots[edge] = slots[position]
-            self._slots.move_to_end(edge)
+
+def _reusable(known: np.ndarray, prompt: np.ndarray) -> int:
+    length = min(len(known), len(prompt))
+    differences = np.flatnonzero(known[:length] != prompt[:length])
+    if len(differences):
+        return int(differences[0])
+    return length - (len(prompt) < len(known))  # no logits are kept from the middle of a prompt
