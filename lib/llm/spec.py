@@ -16,6 +16,8 @@ from pydantic import (
     field_validator,
 )
 
+DEFAULT_BUDGET = 1_000_000  # tokens, of prompts and replies together
+
 
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -45,6 +47,7 @@ class HttpSpec(Spec):
     timeout: PositiveFloat = 600.0
     retries: int = Field(4, ge=0)
     extra_body: dict[str, Any] = Field(default_factory=dict)
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
 
 
 class ServerSpec(HttpSpec):
@@ -54,14 +57,20 @@ class ServerSpec(HttpSpec):
     token_budget: PositiveInt | None = None
     tokenizer: str | None = None
 
+    @property
+    def budget(self) -> int | None:
+        """Only a server on this machine that asks for no key is taken to be free."""
+        free = is_loopback(self.base_url) and self.api_key_env is None
+        return self.token_budget or (None if free else DEFAULT_BUDGET)
+
     @field_validator("base_url")
     @classmethod
     def _plain_url(cls, url: str) -> str:
         parts = urlsplit(url.strip())
-        if parts.scheme not in {"http", "https"} or not parts.hostname:
-            raise ValueError("write it like http://127.0.0.1:8000/v1")
         if "@" in parts.netloc or parts.query:
             raise ValueError("it must hold no password or query; name a key's variable in api_key_env")
+        if parts.scheme not in {"http", "https"} or not parts.hostname or parts.port == 0:
+            raise ValueError("write it like http://127.0.0.1:8000/v1")
         return parts.geturl().rstrip("/")
 
 

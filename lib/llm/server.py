@@ -1,0 +1,171 @@
+"""A model behind an OpenAI-compatible server, asked many things at once."""
+
+import asyncio
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from queue import SimpleQueue
+from typing import Any
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from lib.llm.base import LLM
+from lib.llm.chat import plain_text
+from lib.llm.endpoint import Endpoint
+from lib.llm.messages import PromptTooLong, Reply, Request, ServerError
+from lib.llm.spec import HttpSpec, ServerSpec
+from lib.llm.traffic import Traffic
+from lib.llm.wire import Completion
+from lib.store import Store
+
+TEMPLATE_TOKENS = 48  # room for a chat template that we cannot see, with its default system message
+ROUGH_TOKEN = re.compile(r" ?[A-Za-z]{1,4}|.", re.DOTALL)  # errs high: many models spend a token a digit
+
+
+class ServerLLM(LLM):
+    def __init__(self, spec: HttpSpec, store: Store, budget: int | None = None) -> None:
+        super().__init__(spec, store, spec.concurrency)
+        self._budget = budget
+        self._traffic = Traffic(spec.concurrency, budget)
+        self._opened = ExitStack()
+        self._line: tuple[BlockingPortal, Endpoint] | None = None
+
+    @property
+    def spent_tokens(self) -> int:
+        return self._traffic.spent
+
+    def close(self) -> None:
+        self._line = None
+        self._opened.close()
+
+    @abstractmethod
+    def _connect(self) -> Endpoint: ...
+
+    async def _complete(self, endpoint: Endpoint, request: Request) -> Completion:
+        return await endpoint.complete(request, self._traffic.spend)
+
+    def _open(self) -> tuple[BlockingPortal, Endpoint]:
+        endpoint = self._connect()
+        # The requests get an event loop on a thread of their own, since a notebook's is taken.
+        portal = self._opened.enter_context(start_blocking_portal())
+        self._opened.callback(portal.call, portal.stop, True)  # cancels what is still in flight
+        self._opened.callback(portal.call, endpoint.close)
+        spent, self._traffic = self.spent_tokens, Traffic(self.batch_size, self._budget)
+        self._traffic.spend(spent)
+        return portal, endpoint
+
+    def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:
+        portal, endpoint = self._line = self._line or self._open()
+        finished: SimpleQueue[tuple[str, Reply] | None] = SimpleQueue()
+        work = portal.start_task_soon(self._ask_all, endpoint, requests, finished.put)
+        work.add_done_callback(lambda _: finished.put(None))
+        try:
+            yield from iter(finished.get, None)
+            work.result()
+        finally:
+            work.cancel()  # on Ctrl-C, or when the caller has stopped reading
+
+    async def _ask_all(
+        self, endpoint: Endpoint, requests: dict[str, Request], deliver: Callable[[tuple[str, Reply]], None]
+    ) -> None:
+        """After a fault nothing more is sent, but what is in flight is paid for, so it is awaited."""
+        waiting = iter(requests.items())
+        faults: list[Exception] = []
+
+        async def work() -> None:
+            try:
+                for key, request in waiting:
+                    most = 0 if self._budget is None else self._prompt_tokens(request) + request.max_tokens
+                    async with self._traffic.flight(most) as seconds:
+                        if faults:
+                            return
+                        completion = await self._complete(endpoint, request)
+                        deliver(self._keep(key, completion.reply(request, seconds())))
+            except Exception as fault:
+                faults.append(fault)
+
+        await asyncio.gather(*(work() for _ in range(min(self.batch_size, len(requests)))))
+        if faults:
+            raise faults[0]
+
+
+class RunningServerLLM(ServerLLM):
+    """Somebody else's server, which may alter a prompt and say nothing."""
+
+    def __init__(self, spec: ServerSpec, store: Store) -> None:
+        super().__init__(spec, store, spec.budget)
+        self._spec = spec
+        self._takes_plain_text = False
+
+    @property
+    def identity(self) -> Any:
+        spec = self._spec
+        return ["server", spec.base_url, spec.model, spec.revision, spec.extra_body]
+
+    @property
+    def context_tokens(self) -> int | None:
+        return self._spec.context_tokens
+
+    def count_tokens(self, text: str) -> int:
+        """Exact where the settings name a `tokenizer`, and otherwise a generous estimate."""
+        return len(self._checkpoint.encode(text) if self._spec.tokenizer else ROUGH_TOKEN.findall(text))
+
+    @cached_property
+    def _checkpoint(self) -> Any:
+        from lib.llm.checkpoint import Checkpoint
+
+        return Checkpoint(str(self._spec.tokenizer))
+
+    def _prompt_tokens(self, request: Request) -> int:
+        return self.count_tokens(plain_text(request)) + (TEMPLATE_TOKENS if request.chat else 1)
+
+    def _connect(self) -> Endpoint:
+        variable = self._spec.api_key_env
+        key = os.environ.get(variable, "").strip() if variable else ""
+        if variable and not re.fullmatch(r"[!-~]+", key):
+            fault = "holds spaces or characters that no key has" if key else "is not set"
+            raise ServerError(f"{self.name} needs a key, and the environment variable {variable} {fault}.")
+        return Endpoint(self._spec.base_url, key, self._spec)
+
+    async def _complete(self, endpoint: Endpoint, request: Request) -> Completion:
+        completion = await super()._complete(endpoint, request)
+        read = completion.usage.prompt_tokens
+        if self._looks_cut(request, read) and await self._is_cut(endpoint, request, read):
+            raise PromptTooLong(
+                f"{endpoint.url} cut a prompt to {read:,} tokens and answered what was left. The reply is "
+                "discarded. Give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or set "
+                "context_tokens to the one that it has."
+            )
+        if not request.chat and completion.system_fingerprint == "fp_ollama":
+            await self._refuse_template(endpoint)
+        return completion
+
+    def _looks_cut(self, request: Request, read: int) -> bool:
+        """Too few tokens for the text, or a count close to one that a context's size would have."""
+        text = plain_text(request)
+        fewest = self.count_tokens(text) if self._spec.tokenizer else len(text) // 6
+        return read < fewest or (read > 250 and min((read + 2) % 256, (read + 2) % 500) <= 4)
+
+    async def _is_cut(self, endpoint: Endpoint, request: Request, read: int) -> bool:
+        """A server that cut this prompt reads no more of a longer one."""
+        longer = replace(request, prompt=request.prompt + " and so on" * 4, max_tokens=1)
+        try:
+            return (await super()._complete(endpoint, longer)).usage.prompt_tokens <= read
+        except PromptTooLong:  # this server refuses what does not fit
+            return False
+
+    async def _refuse_template(self, endpoint: Endpoint) -> None:
+        """Ollama puts even a plain completion into the model's chat template."""
+        if self._takes_plain_text:
+            return
+        letter = await super()._complete(endpoint, Request("a", chat=False, max_tokens=1))
+        if letter.usage.prompt_tokens > 3:
+            raise ServerError(
+                f"Ollama wraps plain text in the chat template of {self.name}, so it would answer the text "
+                "and not continue it. Ask it as a chat model, or use one whose TEMPLATE is {{ .Prompt }}."
+            )
+        self._takes_plain_text = True
