@@ -1,0 +1,139 @@
+"""Put the trials to language models, one support set at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lib.llm import LLM, PromptTooLong, Reply, Request, open_llm
+from lib.llm.spec import read_spec
+from lib.store import code_version, digest
+from lib.studies.progress import progress
+from lib.studies.ridge import prompts
+from lib.studies.ridge.tasks import snap
+from lib.studies.ridge.trials import SupportSet, Trials
+from lib.studies.run import Run
+
+Trial = tuple[int, int, float]  # k, target, temperature
+
+
+@dataclass(frozen=True)
+class Decoding:
+    temperatures: Sequence[float]
+    max_tokens: int
+    max_draws: int
+    chat: bool
+
+    def __post_init__(self) -> None:
+        if not self.temperatures or min(self.temperatures) < 0:
+            raise ValueError(f"temperatures must list numbers from 0 up, not {self.temperatures}.")
+        if self.max_tokens < 1 or self.max_draws < 1:
+            raise ValueError("max_tokens and max_draws must be at least 1.")
+
+
+def ask_models(
+    run: Run, specs: Sequence[Mapping[str, Any]], trials: Trials, decoding: Decoding
+) -> list[pd.DataFrame]:
+    """Each model's scored trials. A model is closed before the next one is opened."""
+    names = [read_spec(spec).label for spec in specs]  # a slip in the last one shows before the first has run
+    if len(set(names)) < len(names):
+        raise ValueError(f"llms names a model twice, so their rows could not be told apart: {names}.")
+    tables = []
+    for spec in specs:
+        with open_llm(spec, run.store) as llm:
+            tables.append(ask_model(run, llm, trials, decoding))
+    return tables
+
+
+def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.DataFrame:
+    code = code_version(Path(__file__), Path(prompts.__file__))
+    parts = []
+    for support in progress(trials.sets, f"{llm.name}, support sets", len(trials.sets)):
+        name = f"{llm.name.replace('/', '--')}/{support.number}"
+        shown = [support.solved, support.best, support.targets, trials.ks, trials.grid, trials.seed]
+        stamp = [code, llm.identity, llm.context_tokens, decoding, shown]
+        part = run.load_part(name, stamp) or run.save_part(
+            name, stamp, _answer(llm, support, trials, decoding)
+        )
+        parts.append(
+            pd.DataFrame(part, index=_trials_of(support, trials, decoding)).assign(support_set=support.number)
+        )
+    table = trials.score(pd.concat(parts).reset_index()).assign(method="LLM", model=llm.name)
+    if too_long := sorted(set(table.loc[table["status"] == "too long", "k"])):
+        print(f"{llm.name}: k = {', '.join(map(str, too_long))} does not fit its context, and is left out.")
+    return table
+
+
+def first_requests(support: SupportSet, trials: Trials, decoding: Decoding) -> dict[Trial, Request]:
+    """Shorter prompts come first, since each k's solved tasks begin the next one's."""
+    texts = {k: _prompts(support, k, trials, decoding.chat) for k in trials.ks}
+    return {
+        (k, target, temperature): Request(
+            texts[k][target],
+            chat=decoding.chat,
+            max_tokens=decoding.max_tokens,
+            stop=() if decoding.chat else ("\n",),  # plain text would go on to invent another row
+            temperature=temperature,
+            # A server gives equal seeds equal noise, which would tie the trials together.
+            seed=int(digest(trials.seed, support.number, k, target, temperature)[:7], 16),
+        )
+        for k, target, temperature in _trials_of(support, trials, decoding)
+    }
+
+
+def example_prompts(trials: Trials, chat: bool) -> list[str]:
+    """The first target's prompt at each k."""
+    return [_prompts(trials.sets[0], k, trials, chat)[0] for k in trials.ks]
+
+
+def _prompts(support: SupportSet, k: int, trials: Trials, chat: bool) -> list[str]:
+    return prompts.write_prompts(support.solved[:k], support.best[:k], support.targets, trials.grid, chat)
+
+
+def _trials_of(support: SupportSet, trials: Trials, decoding: Decoding) -> pd.MultiIndex:
+    temperatures = sorted({float(temperature) for temperature in decoding.temperatures})
+    cells = product(trials.ks, range(len(support.targets)), temperatures)
+    return pd.MultiIndex.from_tuples(list(cells), names=["k", "target", "temperature"])
+
+
+def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, list[Any]]:
+    """The columns of one support set's trials."""
+    requests = first_requests(support, trials, decoding)
+    replies: dict[Trial, list[Reply]] = {trial: [] for trial in requests}
+    choices: dict[Trial, int] = {}
+    waiting = requests
+    for draw in range(decoding.max_draws):
+        drawn = _ask_what_fits(
+            llm, {trial: replace(each, seed=each.seed + draw) for trial, each in waiting.items()}
+        )
+        for trial, reply in drawn.items():
+            replies[trial].append(reply)
+            if (penalty := prompts.read_penalty(reply, trials.grid)) is not None:
+                choices[trial] = int(snap(penalty, trials.grid))
+        # At temperature 0 another draw would say the same.
+        waiting = {
+            trial: requests[trial] for trial in drawn if trial not in choices and requests[trial].temperature
+        }
+    return {
+        "status": [
+            "ok" if trial in choices else "invalid" if replies[trial] else "too long" for trial in requests
+        ],
+        "choice": [choices.get(trial) for trial in requests],
+        "draws": [len(drawn) for drawn in replies.values()],
+        # Quoted, so that a reply stays one line of text in a CSV file or a spreadsheet.
+        "reply": [repr(drawn[-1].text) if drawn else None for drawn in replies.values()],
+    }
+
+
+def _ask_what_fits(llm: LLM, requests: dict[Trial, Request]) -> dict[Trial, Reply]:
+    """Give up the largest k until the rest fit. Some servers tell their limit only by refusing."""
+    while requests:
+        try:
+            return dict(zip(requests, llm.ask(requests.values()), strict=True))
+        except PromptTooLong:
+            largest = max(k for k, _, _ in requests)
+            requests = {trial: request for trial, request in requests.items() if trial[0] < largest}
+    return {}
