@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible server, asked many things at once."""
 
 import asyncio
+import atexit
 import os
 import re
 from abc import abstractmethod
@@ -34,11 +35,8 @@ class ServerLLM(LLM):
         self._opened = ExitStack()
         self._line: tuple[BlockingPortal, Endpoint] | None = None
 
-    @property
-    def spent_tokens(self) -> int:
-        return self._traffic.spent
-
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._line = None
         self._opened.close()
 
@@ -50,12 +48,12 @@ class ServerLLM(LLM):
 
     def _open(self) -> tuple[BlockingPortal, Endpoint]:
         endpoint = self._connect()
+        atexit.register(self.close)  # left open, the event loop would keep Python from exiting
         # The requests get an event loop on a thread of their own, since a notebook's is taken.
         portal = self._opened.enter_context(start_blocking_portal())
         self._opened.callback(portal.call, portal.stop, True)  # cancels what is still in flight
         self._opened.callback(portal.call, endpoint.close)
-        spent, self._traffic = self.spent_tokens, Traffic(self.batch_size, self._budget)
-        self._traffic.spend(spent)
+        self._traffic = Traffic(self.batch_size, self._budget, self._traffic.spent)  # one for each loop
         return portal, endpoint
 
     def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:

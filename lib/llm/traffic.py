@@ -11,8 +11,8 @@ from lib.llm.messages import BudgetReached
 class Traffic:
     """For use on one event loop."""
 
-    def __init__(self, concurrency: int, budget: int | None) -> None:
-        self.spent = 0
+    def __init__(self, concurrency: int, budget: int | None, spent: int = 0) -> None:
+        self.spent = spent
         self._concurrency, self._budget = concurrency, budget
         self._flying = self._held = 0
         self._landed = asyncio.Event()
