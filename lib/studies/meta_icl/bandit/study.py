@@ -1,0 +1,50 @@
+"""The bandit experiment, and the tables made from its trials."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from lib.studies.meta_icl import analysis
+from lib.studies.meta_icl.bandit.agents import play_baselines
+from lib.studies.meta_icl.bandit.game import Plan, script
+from lib.studies.meta_icl.bandit.probit import probit
+from lib.studies.meta_icl.design import RELATED
+from lib.studies.meta_icl.episodes import play
+from lib.studies.run import Run
+
+
+def run_episodes(
+    run: Run, models: Sequence[Mapping[str, Any]], plans: Sequence[Plan]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Save and return every choice of the models and the baselines, and the probes of the priors."""
+    tables = play(run, models, script, plans)
+    trials = pd.concat([tables["trials"], play_baselines(plans)], ignore_index=True)
+    return run.save_table("trials", trials), run.save_table("priors", tables["priors"])
+
+
+def regrets(trials: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Mean regret by "task" or by "trial" in the paper's setting, where all tasks are related."""
+    by_probability = ("chosen_by", lambda ways: (ways == "probability").sum())
+    related = trials[trials["context"] == RELATED]
+    return analysis.summary(related, "regret", [by], chosen_by_probability=by_probability)
+
+
+def effects(trials: pd.DataFrame) -> pd.DataFrame:
+    return analysis.per_agent(
+        trials[trials["context"] == RELATED],
+        lambda group: analysis.task_effects(group, "regret", standardise=True),
+    )
+
+
+def strategies(trials: pd.DataFrame) -> pd.DataFrame:
+    return analysis.per_agent(trials[trials["context"] == RELATED], probit)
+
+
+def gains(trials: pd.DataFrame) -> pd.DataFrame:
+    return analysis.last_task_gains(trials, "regret")
+
+
+def expectations(priors: pd.DataFrame) -> pd.DataFrame:
+    value = "expected_payout"
+    return analysis.summary(priors, value, ["task"], median=(value, "median"), sd=(value, "std"))

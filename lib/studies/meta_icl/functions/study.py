@@ -1,0 +1,51 @@
+"""The function-learning experiment, and the tables made from its trials."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from numpy.polynomial.polynomial import polyval
+
+from lib.studies.meta_icl import analysis
+from lib.studies.meta_icl.design import RELATED
+from lib.studies.meta_icl.episodes import play
+from lib.studies.meta_icl.functions.baselines import play_baselines
+from lib.studies.meta_icl.functions.game import FAMILIES, Plan, script
+from lib.studies.run import Run
+
+
+def run_episodes(
+    run: Run, models: Sequence[Mapping[str, Any]], plans: Sequence[Plan], sample_baselines: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Save and return every prediction of the models and the baselines, and the probes of the priors."""
+    tables = play(run, models, script, plans)
+    trials = pd.concat([tables["trials"], play_baselines(plans, sample_baselines)], ignore_index=True)
+    return run.save_table("trials", trials), run.save_table("priors", tables["priors"])
+
+
+def errors(trials: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Errors by "task" or by "trial" in the paper's setting, where all tasks are related."""
+    return analysis.error_summary(trials[trials["context"] == RELATED], ["family", by])
+
+
+def effects(trials: pd.DataFrame) -> pd.DataFrame:
+    return analysis.per_agent(
+        trials[trials["context"] == RELATED],
+        lambda group: analysis.task_effects(group, "absolute_error", standardise=False),
+        ["family"],
+    )
+
+
+def gains(trials: pd.DataFrame) -> pd.DataFrame:
+    return analysis.last_task_gains(trials, "absolute_error", ["family"])
+
+
+def prior_distances(priors: pd.DataFrame) -> pd.DataFrame:
+    """How far the invented values lie from the family's mean function, before each task."""
+    truth = [
+        polyval(x, FAMILIES[family].mean) for x, family in zip(priors["x"], priors["family"], strict=True)
+    ]
+    distances = priors.assign(mean_distance=(priors["y"] - truth).abs())
+    return analysis.summary(
+        distances, "mean_distance", ["family", "task"], median_distance=("mean_distance", "median")
+    )

@@ -1,0 +1,1 @@
+"""Multiple-choice questions of MMLU, with and without other subjects in the prompt (appendix A.5)."""

@@ -1,0 +1,11 @@
+profile: full
+models:
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct}
+subjects: all
+questions: 500
+shots: [0, 1, 2]
+earlier_subjects: 2
+examples: 3
+embedding_model: sentence-transformers/all-MiniLM-L6-v2
+seed: 0
