@@ -1,7 +1,7 @@
 """Run a transformers model on the next tokens of several sequences, each with a cache of its own.
 
 Rounding depends on the shapes that a kernel is given, and one changed token changes the rest of a reply.
-So no shape here depends on the other requests, or on how much of a prompt was cached.
+So the shapes here round alike, whatever the other requests and however much of a prompt was cached.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,8 @@ from transformers import AttentionInterface, DynamicCache, DynamicLayer, StaticC
 
 from lib.llm.prefixes import BLOCK, Context
 
-PROMPT_PASS, REPLY_PASS = 128, 32  # every pass is padded to one of these numbers of tokens
+# A pass is padded to one of these numbers of tokens: a fixed one, unless they all round alike.
+SIZES, PROMPT_SIZE, REPLY_SIZE = (8, 16, 32, 48, 64, 128), (128,), (32,)
 
 
 @dataclass(frozen=True)
@@ -70,22 +71,32 @@ class Packed:
 
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self.token_bytes = 2 * config.num_hidden_layers * _key_heads(config) * width * model.dtype.itemsize
+        # Elsewhere padding costs little, and 16 bits could hide a difference from the trial.
+        self._any_size = (model.device.type, model.dtype) == ("cpu", torch.float32) and self._round_alike()
 
     def run(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
         """Each piece's logits. All are of prompts or none is, and a piece may build on those before it."""
-        size = PROMPT_PASS if pieces[0].is_prompt else REPLY_PASS
+        sizes = SIZES if self._any_size else PROMPT_SIZE if pieces[0].is_prompt else REPLY_SIZE
+        outputs = SIZES if self._any_size else REPLY_SIZE
         passes: list[list[Piece]] = [[]]
         for piece in pieces:
             for part in piece.cut(BLOCK, 0 if piece.is_prompt else piece.start):
                 joined = [*passes[-1], part]
-                if sum(len(each.tokens) for each in joined) > size or len(joined) > REPLY_PASS:
+                if sum(len(each.tokens) for each in joined) > sizes[-1] or len(joined) > outputs[-1]:
                     passes.append([])
                 passes[-1].append(part)
-        logits = np.concatenate([self._forward(parts, size) for parts in passes])
+        logits = np.concatenate([self._forward(parts, sizes, outputs) for parts in passes])
         return np.split(logits, np.cumsum([piece.outputs for piece in pieces])[:-1])
 
+    def _round_alike(self) -> bool:
+        """Whether this machine's kernels give the very same logits in a pass of any size."""
+        tokens = list(range(SIZES[0]))
+        piece = Piece(Context(np.array(tokens), BLOCK), 0, tokens, outputs=len(tokens))
+        logits = (self._forward([piece], [size], [size]) for size in SIZES)
+        return all(np.array_equal(*pair) for pair in pairwise(logits))
+
     @torch.inference_mode()
-    def _forward(self, pieces: list[Piece], size: int) -> np.ndarray:
+    def _forward(self, pieces: list[Piece], sizes: Sequence[int], outputs: Sequence[int]) -> np.ndarray:
         tokens: list[int] = []
         positions: list[int] = []
         wanted: list[int] = []
@@ -96,9 +107,9 @@ class Packed:
             if piece.context.cache is None:
                 piece.context.cache = StaticCache(self.model.config, piece.context.room)
         logits = self.model(
-            input_ids=self._padded(tokens, size)[None],
-            position_ids=self._padded(positions, size)[None],
-            logits_to_keep=self._padded(wanted, REPLY_PASS if wanted else 0),
+            input_ids=self._padded(tokens, sizes)[None],
+            position_ids=self._padded(positions, sizes)[None],
+            logits_to_keep=self._padded(wanted, [0, *outputs]),
             use_cache=False,
             pieces=[(piece, self._mask(piece)) for piece in pieces],
         ).logits
@@ -106,7 +117,8 @@ class Packed:
             piece.context.source = None
         return logits[0, : len(wanted)].float().cpu().numpy()
 
-    def _padded(self, values: list[int], size: int) -> torch.Tensor:
+    def _padded(self, values: list[int], sizes: Sequence[int]) -> torch.Tensor:
+        size = next(size for size in sizes if size >= len(values))
         return torch.tensor(values + [0] * (size - len(values)), dtype=torch.long, device=self.model.device)
 
     def _mask(self, piece: Piece) -> torch.Tensor:

@@ -47,8 +47,8 @@ class LocalLLM(LLM):
         return len(self._checkpoint.prompt(request))
 
     def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:
-        batcher, vocabulary = self._loaded = self._loaded or self._load()
         torch.set_num_threads(int(os.environ.get("WORKERS") or joblib.cpu_count()))
+        batcher, vocabulary = self._loaded = self._loaded or self._load()
         jobs = [self._job(key, request, vocabulary) for key, request in requests.items()]
         for batch in batcher.batches(jobs):
             # The batch ends before the caller goes on, since the caller may ask for more meanwhile.

@@ -38,7 +38,7 @@ class LocalSpec(Spec):
     backend: Literal["local"] = "local"
     device: str | None = None
     dtype: Literal["bfloat16", "float16", "float32"] | None = None
-    batch_size: PositiveInt = 16
+    batch_size: PositiveInt = 32
     cache_gb: PositiveFloat = 4.0
 
 
