@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, MutableSet
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,6 +41,7 @@ class Cluster(Workers):
         if not (threads := sum(self.client.nthreads().values())):
             print(f"The cluster at {address} has no worker yet. Jobs will wait for one.", flush=True)
         super().__init__(max(threads, 1))
+        self._stopping: _Stop = _Stop()
         self._run = uuid.uuid4().hex
         self._published: set[str] = set()
         self._publishing = threading.Lock()
@@ -65,9 +66,21 @@ class Cluster(Workers):
         return MOST_THREADS  # the cluster may grow
 
     def _parallel(self) -> joblib.Parallel:
-        return joblib.Parallel(
-            -1, _Backend(self.client), "generator_unordered", batch_size=1, pre_dispatch="all"
-        )
+        backend = _Backend(self.client, self._stopping)
+        return joblib.Parallel(-1, backend, "generator_unordered", batch_size=1, pre_dispatch="all")
+
+
+class _Stop(threading.Event):
+    """Setting it withdraws every job. Or else an error would wait for the whole queue, or for a worker."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.jobs: MutableSet[distributed.Future] = set()
+
+    def set(self) -> None:
+        super().set()
+        for job in list(self.jobs):
+            job.release()
 
 
 class _Backend(joblib.ParallelBackendBase):
@@ -75,9 +88,9 @@ class _Backend(joblib.ParallelBackendBase):
 
     supports_retrieve_callback = True
 
-    def __init__(self, client: distributed.Client) -> None:
+    def __init__(self, client: distributed.Client, stop: _Stop) -> None:
         super().__init__(nesting_level=0)
-        self.client = client
+        self.client, self.stop = client, stop
         self.unfinished: set[distributed.Future] = set()
 
     def effective_n_jobs(self, n_jobs: int) -> int:
@@ -88,7 +101,11 @@ class _Backend(joblib.ParallelBackendBase):
             raise _scheduler_lost()
         future = self.client.submit(_run_checked, func, _software(), pure=False)
         self.unfinished.add(future)
+        self.stop.jobs.add(future)
+        future.add_done_callback(self.stop.jobs.discard)
         future.add_done_callback(callback)
+        if self.stop.is_set():
+            raise CancelledError
         return future
 
     def retrieve_result_callback(self, future: distributed.Future) -> Any:
@@ -101,7 +118,7 @@ class _Backend(joblib.ParallelBackendBase):
                 f"{error.last_worker.address}. They may be short of memory or wall time. {RESUME}"
             ) from None
         except (CancelledError, OSError):
-            if future.status == "error":  # the job's own
+            if future.status == "error" or self.stop.is_set():  # the job's own error, or our doing
                 raise
             raise _scheduler_lost() from None
 

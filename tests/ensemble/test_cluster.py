@@ -138,7 +138,8 @@ def test_searches_side_by_side_equal_the_local_ones(cluster, problem):
             proposer = search.Search(space, search.only("lgbm"), budget, f"search {budget}", trainer)
             return run_proposer(proposer, problem, trainer)
 
-        return sum(sorted(workers.side_by_side(one, [4, 2]), key=len), [])
+        shorter, longer = sorted(workers.side_by_side(one, [4, 2]), key=len)
+        return shorter + longer
 
     assert_same(searches(cluster), searches(Workers(1)))
 
@@ -182,7 +183,7 @@ def test_lost_workers_are_no_failure_of_the_model(cluster, processes, problem, m
     assert_same(trainer.train(problem, CONFIGS[:1]), expected)
 
 
-def test_a_scheduler_that_dies_is_an_error(tmp_path, monkeypatch, capsys):
+def test_with_no_worker_an_error_is_not_held_up_and_a_dead_scheduler_is_one(tmp_path, monkeypatch, capsys):
     with running(tmp_path) as processes:
         monkeypatch.setenv("SCHEDULER", processes.address)
         with closing(open_workers()) as cluster:
@@ -192,8 +193,11 @@ def test_a_scheduler_that_dies_is_an_error(tmp_path, monkeypatch, capsys):
                 if role == "wait":
                     return cluster.call(os.getpid)
                 until(lambda: cluster.client.futures)
-                return processes.scheduler.kill()
+                return processes.scheduler.kill() if role == "kill" else 1 / 0
 
+            with pytest.raises(ZeroDivisionError):
+                list(cluster.side_by_side(work, ["wait", "fail"]))
+            assert not cluster.client.futures
             with pytest.raises(ConnectionError, match="scheduler was lost"):
                 list(cluster.side_by_side(work, ["wait", "kill"]))
 
