@@ -1,0 +1,1 @@
+"""The real competitions: their files, our submissions, and where those rank."""
