@@ -78,8 +78,8 @@ class Store:
             return None
         try:
             with _path(self.folder, section, key).open("rb") as file, np.load(file) as archive:
-                arrays = dict(archive)
-            return json.loads(arrays.pop("_json").tobytes()) | arrays
+                values, arrays = json.loads(archive["_json"].tobytes())
+                return values | {name: archive[name] for name in arrays}
         except (OSError, zipfile.BadZipFile, ValueError, EOFError, KeyError, RuntimeError):
             return None
 
@@ -87,7 +87,8 @@ class Store:
         if self.folder is None:
             return
         arrays: Entry = {name: value for name, value in entry.items() if isinstance(value, np.ndarray)}
-        rest = json.dumps({name: entry[name] for name in entry if name not in arrays}, default=plain)
+        values = {name: entry[name] for name in entry if name not in arrays}
+        rest = json.dumps([values, list(arrays)], default=plain)  # no checksum covers a zip's own listing
         with atomic(_path(self.folder, section, key)) as scratch:
             np.savez(scratch, _json=np.frombuffer(rest.encode(), np.uint8), **arrays)
 

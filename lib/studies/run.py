@@ -67,7 +67,7 @@ class Run:
     def table(self, name: str) -> pd.DataFrame:
         """Read "<notebook>/<name>". Only an empty cell is missing: "None" and "NA" are text."""
         path = self._input(f"{name}.csv")
-        return pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+        return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
     def has_table(self, name: str) -> bool:
         return self._source(f"{name}.csv").exists()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from lib.tables.columns import is_categorical
 from lib.tables.metrics import Kind
@@ -77,8 +78,8 @@ def _spread(target: pd.Series) -> Metadata:
         "mean": target.mean(),
         "median": target.median(),
         "std": target.std(),
-        "skewness": target.skew(),
-        "kurtosis": target.kurt(),
+        "skewness": target.skew(),  # corrected for sample size, while the kurtosis is not: so are the authors'
+        "kurtosis": stats.kurtosis(target),
     }
     return {f"target_{name}": round(np.asarray(value).item(), 3) for name, value in figures.items()}
 

@@ -20,8 +20,13 @@ from lib.tables.metrics import percent_beaten
 
 Part = dict[str, Any]
 NO_PROPOSAL: Part = {"scores": [{"status": "no proposal"}], "members": []}
-SCORE_COLUMNS = ["suite", "task", "kind", "metric", "method", "seed", "model", "rounds", "status", "score", "loss", "relative_loss", "holdout_rank", "out_of_fold_loss", "members", "refused", "failed", "fit_seconds", "proposer_seconds", "blend", "reference"]
-MEMBER_COLUMNS = ["task", "method", "seed", "model", "round", "family", "values", "status", "reason", "weight", "out_of_fold_loss"]
+CELL = ["task", "method", "seed", "model"]
+SCORE_COLUMNS = [
+    *(*CELL, "suite", "kind", "metric", "rounds", "status"),
+    *("score", "loss", "relative_loss", "holdout_rank", "out_of_fold_loss"),
+    *("members", "refused", "failed", "fit_seconds", "proposer_seconds", "blend", "reference"),
+]
+MEMBER_COLUMNS = [*CELL, "round", "family", "values", "status", "reason", "weight", "out_of_fold_loss"]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lib.store import Store, atomic, code_version, digest
+
+ENTRY = {"text": "naïve", "number": 0.1, "array": np.arange(50, dtype=np.float32)}
+
+
+def test_an_entry_comes_back_whole(tmp_path):
+    Store(tmp_path).put("fits", "abc", ENTRY)
+    np.testing.assert_equal(Store(tmp_path).get("fits", "abc"), ENTRY)
+    assert Store(tmp_path).get("replies", "abc") is None
+
+
+def test_a_store_with_no_folder_keeps_nothing():
+    Store().put("fits", "abc", ENTRY)
+    assert Store().get("fits", "abc") is None
+
+
+def test_a_damaged_entry_is_absent_or_right(tmp_path):
+    store = Store(tmp_path)
+    store.put("fits", "abc", ENTRY)
+    [file] = tmp_path.rglob("*.npz")
+    whole = file.read_bytes()
+    for position in range(0, len(whole), 2):
+        flipped = whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :]
+        for damaged in (whole[:position], flipped):
+            file.write_bytes(damaged)
+            if (found := store.get("fits", "abc")) is not None:
+                np.testing.assert_equal(found, ENTRY)
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
+    file = tmp_path / "table.csv"
+    file.write_text("old")
+    with pytest.raises(OSError, match="disk"), atomic(file) as scratch:
+        scratch.write_text("ne")
+        raise OSError("the disk is full")
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("table.csv", "old")]
+
+
+@given(st.lists(st.integers(0, 9), min_size=2, max_size=2))
+def test_a_digest_sees_values_shape_and_type(values):
+    array = np.array(values)
+    others = [array + 1, array.reshape(2, 1), array.astype(np.float64)]
+    assert digest(array) == digest(array.copy())
+    assert digest(array) not in map(digest, others)
+
+
+def test_code_version_ignores_comments_alone(tmp_path):
+    for name, text in {"a": "x = 1\n", "b": "x = 1  # why\n", "c": "x = 2\n"}.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    first, commented, changed = (code_version(tmp_path / f"{name}.py") for name in "abc")
+    assert first == commented != changed
