@@ -1,5 +1,6 @@
 """Put the trials to language models, one support set at a time."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -50,18 +51,19 @@ def ask_models(
 
 def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.DataFrame:
     code = code_version(Path(__file__), Path(prompts.__file__))
-    parts = []
+    parts, tokens = [], Counter[str]()
     for support in progress(trials.sets, f"{llm.name}, support sets", len(trials.sets)):
         name = f"{llm.name.replace('/', '--')}/{support.number}"
         shown = [support.solved, support.best, support.targets, trials.ks, trials.grid, trials.seed]
         stamp = [code, llm.identity, llm.context_tokens, decoding, shown]
-        part = run.load_part(name, stamp) or run.save_part(
-            name, stamp, _answer(llm, support, trials, decoding)
-        )
-        parts.append(
-            pd.DataFrame(part, index=_trials_of(support, trials, decoding)).assign(support_set=support.number)
-        )
+        if (part := run.load_part(name, stamp)) is None:
+            part = run.save_part(name, stamp, _answer(llm, support, trials, decoding))
+        rows = pd.DataFrame(part["columns"], index=_trials_of(support, trials, decoding))
+        parts.append(rows.assign(support_set=support.number))
+        tokens.update(part["tokens"])
     table = trials.score(pd.concat(parts).reset_index()).assign(method="LLM", model=llm.name)
+    # Not in the table, since what a cache held depends on where a run was interrupted.
+    print(f"{llm.name} processed {tokens['processed']:,} of its prompts' {tokens['prompt']:,} tokens.")
     if too_long := sorted(set(table.loc[table["status"] == "too long", "k"])):
         print(f"{llm.name}: k = {', '.join(map(str, too_long))} does not fit its context, and is left out.")
     return table
@@ -99,8 +101,8 @@ def _trials_of(support: SupportSet, trials: Trials, decoding: Decoding) -> pd.Mu
     return pd.MultiIndex.from_tuples(list(cells), names=["k", "target", "temperature"])
 
 
-def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, list[Any]]:
-    """The columns of one support set's trials."""
+def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, Any]:
+    """The columns of one support set's trials, and the prompt tokens that they took."""
     requests = first_requests(support, trials, decoding)
     replies: dict[Trial, list[Reply]] = {trial: [] for trial in requests}
     choices: dict[Trial, int] = {}
@@ -117,7 +119,7 @@ def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -
         waiting = {
             trial: requests[trial] for trial in drawn if trial not in choices and requests[trial].temperature
         }
-    return {
+    columns = {
         "status": [
             "ok" if trial in choices else "invalid" if replies[trial] else "too long" for trial in requests
         ],
@@ -126,6 +128,12 @@ def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -
         # Quoted, so that a reply stays one line of text in a CSV file or a spreadsheet.
         "reply": [repr(drawn[-1].text) if drawn else None for drawn in replies.values()],
     }
+    every = [reply for drawn in replies.values() for reply in drawn]
+    tokens = {
+        "prompt": sum(reply.prompt_tokens for reply in every),
+        "processed": sum(reply.processed_tokens for reply in every),
+    }
+    return {"columns": columns, "tokens": tokens}
 
 
 def _ask_what_fits(llm: LLM, requests: dict[Trial, Request]) -> dict[Trial, Reply]:

@@ -25,7 +25,7 @@ def plot_temperatures(trials: pd.DataFrame) -> Figure:
     """Figure 5: a panel for each model, and a line for each temperature."""
     models = regrets.by_temperature(trials).groupby("label", sort=False)
     columns = 2 if len(models) == 4 else min(max(len(models), 1), 3)
-    figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, sharey=True)
+    figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, size=(5.6, 3.4), sharey=True)
     for axes, (model, summary) in zip(grid, models, strict=False):
         for series, (temperature, line) in enumerate(summary.groupby("temperature")):
             band(axes, line, "k", f"{temperature:g}", series)

@@ -1,6 +1,7 @@
 """The figures of 01_ridge_theory. Lines are the formula, and points or bars are simulation."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lib.studies.plots import MARKERS, PALETTE, panels
@@ -17,8 +18,8 @@ def plot_moments(moments: pd.DataFrame) -> Figure:
             axes.plot(
                 "penalty", "as_printed", ":", data=rows, color=colour, label=f"Class {label}, K_j as printed"
             )
-        axes.set(xscale="log", xlabel="Penalty", ylabel=f"Score {moment}")
-    right.legend()
+        _along_penalty(axes, ylabel=f"Score {moment}")
+    figure.legend(*left.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
 
 
@@ -45,7 +46,7 @@ def plot_thresholds(thresholds: pd.DataFrame) -> Figure:
             row.threshold, color=colour, linestyle="--", label=f"{row.rule}: error {row.simulated:.4f}"
         )
     axes.set(xlabel="Threshold", ylabel="Balanced test error")
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
@@ -64,7 +65,7 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
                 markersize=4,
                 label=f"d = {dimension}",
             )
-        axes.set(xscale="log", xlabel="Penalty", title=f"Classes of {n1} and {n2}")
+        _along_penalty(axes, title=f"Classes of {n1} and {n2}")
     grid[0].set_ylabel("Balanced test error")
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
@@ -77,3 +78,9 @@ def plot_best_penalties(penalties: pd.DataFrame) -> Figure:
         axes.bar([f"{penalty:g}" for penalty in penalties["penalty"]], penalties[column])
         axes.set(xlabel="Penalty", ylabel=title)
     return figure
+
+
+def _along_penalty(axes: Axes, **labels: str) -> None:
+    axes.set(xscale="log", xlabel="Penalty", **labels)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
