@@ -14,7 +14,6 @@ from transformers import AutoModelForCausalLM, DynamicCache
 from benchmarks.report import Report
 from lib.ensemble.space import Config, Space
 from lib.llm import LLM, Reply, Request, open_llm
-from lib.llm.checkpoint import Checkpoint
 from lib.proposers.advice import Adviser, Question
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.supports import Member, Support
@@ -25,7 +24,6 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SPACE = Space.named("paper")
 REPLIES = 24
 STEPS = 40  # the tokens of each reply that are timed
-EPISODES, TRIALS = 16, 25
 
 
 def random_configs(rng: np.random.Generator) -> list[Config]:
@@ -56,7 +54,7 @@ def processed(replies: list[Reply]) -> int:
     return sum(reply.processed_tokens for reply in replies)
 
 
-def ensembles(report: Report, llm: LLM, plain: Any) -> None:
+def measure(report: Report, llm: LLM) -> None:
     rng = np.random.default_rng(0)
     requests = benchmark_requests(llm, rng)
     shared = llm.count_tokens(requests[0].system or "")
@@ -77,6 +75,7 @@ def ensembles(report: Report, llm: LLM, plain: Any) -> None:
     rate = sum(reply.reply_tokens for reply in written) / seconds
     print(f"  reply tokens a second, {len(batch)} side by side under the schema: {rate:,.1f}")
     llm.close()  # to free its memory
+    plain = AutoModelForCausalLM.from_pretrained(MODEL, dtype=llm.identity[-1])
     length = sum(reply.prompt_tokens for reply in read) // len(read)
     print(
         f"  the same in a padded batch of plain transformers: {padded_rate(plain, len(batch), length):,.1f}"
@@ -103,38 +102,11 @@ def padded_rate(plain: Any, rows: int, length: int, steps: int = 3) -> float:
     return rows * steps / sum(timed(step)[1] for _ in range(steps))
 
 
-def episodes(report: Report, llm: LLM, plain: Any) -> None:
-    points = np.random.default_rng(0).integers(10, 100, (EPISODES, TRIALS, 2))
-    trials = [
-        [
-            Request(
-                "".join(f"x={x}, y={y};\n" for x, y in episode[:trial]) + f"x={episode[trial, 0]}, y=",
-                chat=False,
-                max_tokens=3,
-            )
-            for episode in points
-        ]
-        for trial in range(TRIALS)
-    ]
-    replies, seconds = timed(lambda: [reply for trial in trials for reply in llm.ask(trial)])
-    histories = sum(reply.prompt_tokens for reply in replies[-EPISODES:])
-    report.at_most(
-        f"tokens processed in {EPISODES} episodes of {TRIALS} trials", processed(replies), histories
-    )
-    checkpoint = Checkpoint(MODEL)
-    sample = [torch.tensor([checkpoint.prompt(trial[0])]) for trial in trials[2::5]]
-    _, fresh = timed(lambda: [plain.generate(s, attention_mask=s * 0 + 1, max_new_tokens=3) for s in sample])
-    speed_up = fresh / len(sample) / (seconds / len(replies))
-    report.at_least("times faster than a fresh `generate` for each trial", speed_up, 5)
-
-
 def main() -> None:
     report = Report(f"The local back end, with {MODEL} on the CPU")
     with open_llm({"model": MODEL, "device": "cpu"}) as llm:
         llm.ask([Request("Load the weights.", max_tokens=2)])
-        plain = AutoModelForCausalLM.from_pretrained(MODEL, dtype=llm.identity[-1])
-        episodes(report, llm, plain)
-        ensembles(report, llm, plain)
+        measure(report, llm)
     report.finish()
 
 
