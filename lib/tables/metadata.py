@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from lib.tables.columns import is_categorical
 from lib.tables.metrics import Kind
@@ -79,9 +78,15 @@ def _spread(target: pd.Series) -> Metadata:
         "median": target.median(),
         "std": target.std(),
         "skewness": target.skew(),  # corrected for sample size, while the kurtosis is not: so are the authors'
-        "kurtosis": stats.kurtosis(target),
+        "kurtosis": _kurtosis(target.to_numpy(np.float64)),
     }
     return {f"target_{name}": round(np.asarray(value).item(), 3) for name, value in figures.items()}
+
+
+def _kurtosis(values: np.ndarray) -> float:
+    """As scipy.stats.kurtosis, whose import would add half a second to every fit."""
+    squares = (values - values.mean()) ** 2
+    return float((squares**2).mean() / squares.mean() ** 2 - 3) if squares.any() else np.nan
 
 
 def leaves(metadata: Metadata) -> Iterator[tuple[str, Any]]:

@@ -3,13 +3,18 @@
 Predictions are a vector for regression, and a matrix with a column for each class otherwise.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from lib.tables.errors import InputError
+
 Kind = Literal["regression", "binary", "multiclass"]
+Weights = np.ndarray | None
 SMALLEST_PROBABILITY = 1e-15  # where Kaggle clips
 
 
@@ -22,17 +27,37 @@ class Metric:
     name: str
     kinds: tuple[Kind, ...]
     # The loss is split in two, so that blending averages only the part of a prediction that matters.
-    loss_of_part: Callable[[np.ndarray, np.ndarray], float]
+    loss_of_part: Callable[..., float]  # of the target, the part, and optionally `weights`
     part: Callable[[np.ndarray, np.ndarray], np.ndarray] = _whole  # must commute with averaging
-    higher_is_better: bool = False  # the usual score is 1 - loss
+    higher_is_better: bool = False  # the usual score is then best_score - loss
     absolute_error: bool = False  # learners minimise this, not the squared error
     log_target: bool = False  # learners fit log(1 + target)
+    best_score: float = 1
 
     def loss(self, target: np.ndarray, predictions: np.ndarray) -> float:
         return self.loss_of_part(target, self.part(target, np.asarray(predictions, np.float64)))
 
     def score(self, loss: float) -> float:
-        return 1 - loss if self.higher_is_better else loss
+        return self.best_score - loss if self.higher_is_better else loss
+
+    def weighted(self, weights: Weights) -> Self:
+        """This metric with a weight for each row, in place of any that it had."""
+        checked = None if weights is None else check_weights(weights)
+        return replace(self, loss_of_part=partial(self.loss_of_part, weights=checked))
+
+
+def check_weights(weights: Any) -> np.ndarray:
+    """Weights by position, whatever index they came with."""
+    values = np.asarray(weights, np.float64)
+    if values.ndim != 1:
+        raise InputError(f"Sample weights must be one number a row, but their shape is {values.shape}.")
+    if unusable := int((~np.isfinite(values) | (values < 0)).sum()):
+        raise InputError(
+            f"{unusable:,} sample weights are blank, infinite or negative. Use 0 to ignore a row."
+        )
+    if not values.any():
+        raise InputError("All sample weights are zero. Give some rows a positive weight.")
+    return values
 
 
 def _residuals(target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -49,47 +74,70 @@ def _positive_class(target: np.ndarray, probabilities: np.ndarray) -> np.ndarray
     return np.ascontiguousarray(probabilities[:, 1])
 
 
-def _rmse(target: np.ndarray, residuals: np.ndarray) -> float:
+def _mean(values: np.ndarray, weights: Weights) -> float:
     # einsum, unlike BLAS, adds in one order whatever the number of threads.
-    return float(np.sqrt(np.einsum("i,i", residuals, residuals) / len(residuals)))
+    return float(values.mean() if weights is None else np.einsum("i,i", values, weights) / weights.sum())
 
 
-def _rmsle(target: np.ndarray, predictions: np.ndarray) -> float:
-    return _rmse(target, np.log((1 + np.maximum(predictions, 0)) / (1 + target)))
+def _rmse(target: np.ndarray, residuals: np.ndarray, weights: Weights = None) -> float:
+    if weights is None:
+        return float(np.sqrt(np.einsum("i,i", residuals, residuals) / len(residuals)))
+    return float(np.sqrt(_mean(residuals**2, weights)))
 
 
-def _mae(target: np.ndarray, residuals: np.ndarray) -> float:
-    return float(np.abs(residuals).mean())
+def _rmsle(target: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> float:
+    return _rmse(target, np.log((1 + np.maximum(predictions, 0)) / (1 + target)), weights)
 
 
-def _unexplained_variance(target: np.ndarray, residuals: np.ndarray) -> float:
-    return float(_rmse(target, residuals) ** 2 / target.var())
+def _mae(target: np.ndarray, residuals: np.ndarray, weights: Weights = None) -> float:
+    return _mean(np.abs(residuals), weights)
 
 
-def _nll(target: np.ndarray, probabilities: np.ndarray) -> float:
+def _unexplained_variance(target: np.ndarray, residuals: np.ndarray, weights: Weights = None) -> float:
+    variance = target.var() if weights is None else _mean((target - _mean(target, weights)) ** 2, weights)
+    return float(np.divide(_rmse(target, residuals, weights) ** 2, variance))
+
+
+def _nll(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
     clipped = np.maximum(probabilities, SMALLEST_PROBABILITY)
-    return float(-np.log(clipped, out=clipped).mean())
+    return -_mean(np.log(clipped, out=clipped), weights)
 
 
-def _misordered_pairs(target: np.ndarray, scores: np.ndarray) -> float:
+def _misordered_pairs(target: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
     """1 - AUC. Sorting each class's values is several times faster than ranking the rows."""
     is_positive = target == 1
+    if weights is not None:
+        return _misordered_weight(scores, weights * is_positive, weights * ~is_positive)
     positives, negatives = np.sort(scores.compress(is_positive)), np.sort(scores.compress(~is_positive))
     if not len(positives) or not len(negatives):
-        raise ValueError("AUC needs rows of both classes. Use more rows, or another metric.")
+        raise InputError("AUC needs rows of both classes. Use more rows, or another metric.")
     below = np.searchsorted(negatives, positives)
     tied = negatives.take(below, mode="clip") == positives
     ties = (np.searchsorted(negatives, positives[tied], side="right") - below[tied]).sum()
     return float(1 - (below.sum() + ties / 2) / (len(positives) * len(negatives)))
 
 
-def _error_rate(target: np.ndarray, probabilities: np.ndarray) -> float:
-    return float((probabilities.argmax(axis=1) != target).mean())
+def _misordered_weight(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> float:
+    """1 - AUC from the weight that each row gives to either class."""
+    if not positive.any() or not negative.any():
+        raise InputError("AUC needs weight on rows of both classes. Change the weights, or the metric.")
+    order = np.argsort(scores)
+    starts = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))  # of each run of tied scores
+    positive, negative = np.add.reduceat(positive[order], starts), np.add.reduceat(negative[order], starts)
+    return float(1 - _mean(negative.cumsum() - negative / 2, positive) / negative.sum())
 
 
-def _f1_shortfall(target: np.ndarray, probabilities: np.ndarray) -> float:
+def _error_rate(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
+    return _mean(probabilities.argmax(axis=1) != target, weights)
+
+
+def _f1_shortfall(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
     predicted, actual = probabilities.argmax(axis=1) == 1, target == 1
-    return float(1 - 2 * (predicted & actual).sum() / max(predicted.sum() + actual.sum(), 1))
+    hits, claimed, present = (
+        rows.sum() if weights is None else weights.sum(where=rows)
+        for rows in (predicted & actual, predicted, actual)
+    )
+    return float(1 - 2 * hits / ((claimed + present) or 1))
 
 
 _CLASSES: tuple[Kind, ...] = ("binary", "multiclass")
@@ -113,8 +161,46 @@ METRICS = {
 def metric_for(kind: Kind, name: str) -> Metric:
     suitable = [metric.name for metric in METRICS.values() if kind in metric.kinds]
     if name not in suitable:
-        raise ValueError(f"{name!r} is no metric for a {kind} task. Choose from: {', '.join(suitable)}.")
+        raise InputError(f"{name!r} is no metric for a {kind} task. Choose from: {', '.join(suitable)}.")
     return METRICS[name]
+
+
+def custom_metric(
+    function: Callable[..., float], kind: Kind, higher_is_better: bool, classes: Sequence[Any] = ()
+) -> Metric:
+    """Wrap a user's `function(y_true, predictions[, sample_weight])`.
+
+    It gets what scikit-learn's `roc_auc_score` takes: numbers for regression, the second class's
+    probability for a binary task, and a column for each class otherwise. `y_true` holds the labels in
+    `classes`, or their positions without it. The loss is the value, negated if higher is better.
+    """
+    name = getattr(function, "__name__", "custom")
+    loss = partial(_custom_loss, function, name, -1 if higher_is_better else 1, np.asarray(classes))
+    part = _positive_class if kind == "binary" else _whole
+    return Metric(name, (kind,), loss, part, higher_is_better, best_score=0)
+
+
+def _custom_loss(
+    function: Callable[..., float],
+    name: str,
+    sign: int,
+    classes: np.ndarray,
+    target: np.ndarray,
+    part: np.ndarray,
+    weights: Weights = None,
+) -> float:
+    # Copies, since blending goes on using its arrays and the function may write to them.
+    arguments = (classes[target] if len(classes) else target.copy(), part.copy())
+    options = {} if weights is None else {"sample_weight": weights.copy()}
+    if options:
+        try:
+            inspect.signature(function).bind(*arguments, **options)
+        except TypeError:
+            raise InputError(f"The metric {name} needs a sample_weight parameter to use weights.") from None
+    value = function(*arguments, **options)
+    if np.ndim(value) or value is None or np.isnan(value):
+        raise InputError(f"The metric {name} must return one number, but returned {value!r:.60}.")
+    return sign * float(value)
 
 
 def percent_beaten(loss: float, field: np.ndarray) -> float:
