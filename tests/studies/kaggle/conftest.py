@@ -1,13 +1,18 @@
+import io
 import os
 import socket
+import sys
 import threading
 
+import numpy as np
 import pytest
 from kagglesdk import kaggle_env
 
-from lib.studies.benchmark.protocol import Protocol
-from lib.studies.kaggle import commands, sending
+from lib.studies.benchmark.protocol import Benchmark, Protocol
+from lib.studies.kaggle import commands, leaderboard, sending
+from tests.studies.kaggle import made_up
 from tests.studies.kaggle.stand_in import TOKEN, StandIn
+from tests.studies.kaggle.tiny_benchmark import TASKS, run_benchmark
 
 
 @pytest.fixture(autouse=True)
@@ -66,3 +71,21 @@ def protocol():
         blend_steps=5,
         describe_with="lib.tables.metadata:describe",
     )
+
+
+@pytest.fixture
+def benchmark(run, protocol):
+    for task in TASKS:
+        made_up.write(task, run.data)
+        leaderboard.save(task, run.data, np.arange(task.teams) / task.teams)
+    run_benchmark(run, protocol)
+    return Benchmark.open(run)
+
+
+@pytest.fixture
+def submit(command, monkeypatch):
+    def submit(*filters, answer="yes\n"):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
+        return command("submit", *filters)
+
+    return submit
