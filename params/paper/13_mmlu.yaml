@@ -1,4 +1,4 @@
-# The authors' sizes. Their GPT-3 is no longer served, so these are open models of their appendix.
+# The authors' sizes. Their GPT-3 and MPT-30B are no longer served. These are open models of their appendix.
 profile: paper
 models:
   - {backend: vllm, model: meta-llama/Llama-2-70b-hf, tensor_parallel: 4}

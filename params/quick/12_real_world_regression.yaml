@@ -4,7 +4,7 @@ models:
   - {model: HuggingFaceTB/SmolLM2-135M-Instruct, chat: true}
 suite: open
 tables: null
-episodes: 4
+episodes: 3
 tasks: 3
 trials: 5
 seed: 0

@@ -33,10 +33,13 @@ def model_rows(table: pd.DataFrame, titles: Sequence[str]) -> tuple[Figure, dict
 
 
 def curve(axes: Axes, rows: pd.DataFrame, x: str, value: str, label: str, series: int) -> None:
-    """One agent's mean along `x`. A baseline is dashed."""
+    """One agent's mean along `x`. A baseline is dashed, and the label counts the answers left out."""
     if rows[value].notna().any():
         style = "-" if rows["model"].notna().all() else "--"
-        band(axes, means(rows, value, [x]), x, label, series, linestyle=style)
+        unscored = f" ({missing} of {len(rows)} unscored)" if (missing := rows[value].isna().sum()) else ""
+        band(axes, means(rows, value, [x]), x, label + unscored, series, linestyle=style)
+    elif not rows.empty:
+        axes.plot([], [], " ", label=f"{label} (none of {len(rows)} scored)")
 
 
 def context_curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
@@ -58,10 +61,7 @@ def finish(axes: Axes, x: str, y: str, floor: float | None = None) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if floor is not None:
         axes.set_ylim(bottom=max(floor, axes.get_ylim()[0]))
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize=7)
-    else:
-        say(axes, "no answer could be parsed")
+    axes.legend(fontsize=7)
 
 
 def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: str = "agent") -> None:

@@ -6,7 +6,7 @@ while `episodes.side_by_side` batches the requests of many.
 
 import math
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -18,14 +18,20 @@ from lib.studies.parameters import ParameterError
 T = TypeVar("T")
 Asking = Generator[Request, Reply, T]
 
-# Enough for " -1234.5" at one token a character. A chat model may first repeat "y =".
-NUMBER_TOKENS, CHAT_NUMBER_TOKENS = 8, 16
-NUMBER_ONLY = (
-    "Reply with the missing number and nothing else. With no example to go by, give your best guess."
-)
+# Enough for " -1234.5" at one token a character. A chat model wraps its number in JSON.
+NUMBER_TOKENS, CHAT_NUMBER_TOKENS = 8, 24
+NUMBER_ONLY = 'Reply with the missing number in JSON, as {"y": number}. With no example to go by, guess.'
+# Left free, small chat models repeat the question. A model's `schema: false` leaves it free.
+NUMBER_SCHEMA = {
+    "type": "object",
+    "properties": {"y": {"type": "number"}},
+    "required": ["y"],
+    "additionalProperties": False,
+}
 LETTER_ONLY = "Reply with the missing letter and nothing else."
 NUMBER = re.compile(
-    r"[\s*`]*(?:y\s*=\s*)?[*`$]*(?P<number>[-+]?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?P<decimals>\.\d+)?"
+    r'[\s*`]*(?:y\s*=|(?:json)?\s*\{\s*"y"\s*:)?[\s*`$]*'
+    r"(?P<number>[-+]?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?P<decimals>\.\d+)?"
     r"(?P<exponent>[eE][-+]?\d+)?)(?P<rest>.*)",
     re.DOTALL,
 )
@@ -69,11 +75,12 @@ class Player:
             max_tokens=CHAT_NUMBER_TOKENS if self.chat else NUMBER_TOKENS,
             temperature=0.0 if draw is None else 1.0,
             seed=draw or 0,
-            stop=("\n",),
+            stop=() if self.chat else ("\n",),
+            schema=NUMBER_SCHEMA if self.chat else None,
         )
         return parse_number(reply.text, reply.cut_short), reply.text
 
-    def choose(self, prompt: str, letters: Sequence[str], tokens: int = 1) -> Asking[Choice]:
+    def choose(self, prompt: str, letters: tuple[str, ...], tokens: int = 1) -> Asking[Choice]:
         reply = yield self.choice_request(prompt, letters, tokens)
         first, second = reply.text.strip()[:1], reply.text.strip()[1:2]
         # "Both" and "Answer" begin with a letter, and name none.
@@ -81,7 +88,7 @@ class Player:
         reported = [score for score in reply.option_logprobs if score > -math.inf]
         return Choice(written, reply.option_logprobs.index(max(reported)) if reported else None)
 
-    def choice_request(self, prompt: str, letters: Sequence[str], tokens: int) -> Request:
+    def choice_request(self, prompt: str, letters: tuple[str, ...], tokens: int) -> Request:
         return Request(
             prompt,
             system=LETTER_ONLY if self.chat else None,

@@ -130,9 +130,7 @@ def script(player: Player, plan: Plan) -> Asking[Records]:
     history = OPENING
     for position, casino in enumerate(plan.casinos):
         history += heading(position, casino)
-        probe = (
-            f"Before I play, I expect the average payout of machine {casino.letters[0]}, in dollars, to be"
-        )
+        probe = f"My guess at machine {casino.letters[0]}'s average payout, in dollars:"
         for draw in plan.probe_draws:
             expected, _ = yield from player.number(history + probe, draw + position)
             records["priors"].append(plan.place(position) | {"expected_payout": expected})

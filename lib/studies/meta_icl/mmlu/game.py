@@ -73,7 +73,7 @@ def draw_plans(
             )
         own = _own_examples(benchmark, subject, question, earlier_subjects * examples + max(shots), rng)
         plans.append(Plan(seed, episode, row, question, own, earlier, tuple(sorted(shots))))
-    return plans
+    return sorted(plans, key=lambda plan: plan.own.subject)  # neighbours then share their prompts' openings
 
 
 def _in_turns(benchmark: Benchmark, subjects: list[str], seed: int) -> Iterator[tuple[str, int]]:

@@ -16,7 +16,7 @@ def plot_errors(trials: pd.DataFrame) -> Figure:
         own = trials[trials["agent"] == agent]
         drawing.context_curves(errors, own, "capped_error")
         drawing.baseline_curves(errors, trials, "trial", "capped_error")
-        drawing.finish(errors, "trial", "mean absolute error, each capped at 2", floor=0)
+        drawing.finish(errors, "trial", "mean capped absolute error", floor=0)
         drawing.context_curves(extremes, study.with_extremes(own), "extreme_percent")
         drawing.finish(extremes, "trial", "% at or beyond ±1")
         extremes.set_ylim(-3, 103)
