@@ -31,7 +31,8 @@ class LLM(ABC):
             request = request if self.uses_schema else replace(request, schema=None)
             key = digest(RECIPE, self.identity, request)
             if entry := self._store.get("replies", key):
-                yield index, Reply(**entry | {"option_logprobs": tuple(entry["option_logprobs"])})
+                entry["option_logprobs"] = tuple(entry["option_logprobs"])
+                yield index, Reply(**entry)
             else:
                 missing[key] = request
                 waiting.setdefault(key, []).append(index)

@@ -102,7 +102,7 @@ class VllmServer:
         self._keep_log = True
         lines = self.log.read_text("utf-8", "replace").replace(self.key, "[key]").splitlines()
         # A worker's error is the cause, and the front end's long traceback follows it.
-        causes = [line for line in lines[:-LOG_LINES] if re.search(r"\wError: ", line)]
+        causes = [line for line in lines[:-LOG_LINES] if re.search(r"(^|[\])] )[\w.]+Error: ", line)]
         shown = [*causes[:1], "..."] if causes else []
         return ServerError("\n".join([f"{what} The end of {self.log}:", *shown, *lines[-LOG_LINES:]]))
 

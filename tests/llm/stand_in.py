@@ -99,7 +99,9 @@ def play_vllm():
     with Path(os.environ["STARTS"]).open("a") as file:
         print(json.dumps(start), file=file)
     if "--crash" in flags:
-        print("OutOfMemoryError: the cause", *(f"line {number}" for number in range(100)), sep="\n")
+        print("WARNING [system_utils.py:255] This can cause errors like `OSError: [Errno 24]`")
+        print("(Worker pid=1) ERROR [core.py:1] torch.OutOfMemoryError: the cause")
+        print(*(f"line {number}" for number in range(100)), sep="\n")
         sys.exit(3)
     if "--stall" in flags:
         print("loading weights")
