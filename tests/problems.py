@@ -24,7 +24,7 @@ SENSIBLE = {
     ),
     "skmlp": dict(
         activation="relu", alpha=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-08, layers="32",
-        learning_rate_init=0.01, max_iter=5000, n_iter_no_change=20, n_knots=3,
+        learning_rate_init=0.01, max_iter=5000, n_iter_no_change=20, n_knots=10,
     ),
 }  # fmt: skip
 

@@ -21,7 +21,7 @@ from lib.ensemble.space import Config
 from lib.ensemble.workers import Workers
 from lib.store import Entry, Store, code_version, digest
 
-RECIPE = [Path(__file__).with_name(name) for name in ("families", "encoding.py", "fitting.py", "bagging.py")]
+RECIPE = ("families", "encoding.py", "fitting.py", "fold_model.py", "bagging.py")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Trainer:
 
     def train(self, problem: Problem, configs: Sequence[Config]) -> list[Trial]:
         costs = [estimate_seconds(config, problem) for config in configs]
-        keys = [self._key(problem, config) for config in configs]
+        keys = [model_key(problem, config, self.seed, float(self.deadline)) for config in configs]
         # The dearest go first, so that no core is left alone with a long fit at the end.
         order = sorted(range(len(configs)), key=lambda position: -costs[position])
         allowed = {keys[i]: configs[i] for i in order if costs[i] <= self.cost_limit}
@@ -115,10 +115,6 @@ class Trainer:
             collect(key, fit, result)
         return bags
 
-    def _key(self, problem: Problem, config: Config) -> str:
-        recipe = code_version(*RECIPE), library_versions(config.family)
-        return digest(problem.fingerprint, config.identity, self.seed, float(self.deadline), recipe)
-
     def _trial(self, problem: Problem, config: Config, cost: float, bag: Entry | None) -> Trial:
         if bag is None:
             reason = f"a fit is estimated at {cost:.3g} s, past the limit of {self.cost_limit:g} s"
@@ -126,6 +122,12 @@ class Trainer:
         if "reason" in bag:
             return Trial(config, cost, "failed", **bag)
         return Trial(config, cost, loss=problem.metric.loss(problem.target, bag["out_of_fold"]), **bag)
+
+
+def model_key(problem: Problem, config: Config, *settings: Any) -> str:
+    """A hash of all that decides a configuration's fits."""
+    recipe = code_version(*(Path(__file__).parent / name for name in RECIPE)), library_versions(config.family)
+    return digest(problem.fingerprint, config.identity, settings, recipe)
 
 
 def _fit_shared(table: Any, *arguments: Any) -> Entry:
@@ -141,8 +143,8 @@ def _average(problem: Problem, fits: dict[int, Entry]) -> Entry:
     for fit, result in enumerate(results):
         out_of_fold[problem.predicted_rows(fit)] += result["left_out"]
     return times | {
-        "out_of_fold": (out_of_fold / len(problem.folds)).astype(np.float32),
-        "queries": np.mean([result["queries"] for result in results], axis=0, dtype=float).astype(np.float32),
+        "out_of_fold": (out_of_fold / len(problem.folds)).astype(results[0]["left_out"].dtype),
+        "queries": np.mean([result["queries"] for result in results], axis=0),
     }
 
 

@@ -21,7 +21,7 @@ def estimate_seconds(config: Config, problem: Problem) -> float:
 
 def shape_of(problem: Problem) -> Shape:
     if problem not in _shapes:
-        features = problem.features[~problem.predicted_rows(0)]
+        features = problem.features[problem.training_rows(0)]
         encoding = OneHot.of(features, problem.categorical)
         distinct = [len(np.unique(features[:, position])) for position in encoding.numeric]
         distinct += [2] * len(encoding.levels)

@@ -28,7 +28,7 @@ class OneHot:
                 levels += list(kept)
             elif not np.isnan(column).all() and (column != column[0]).any():
                 numeric.append(position)
-        return cls(np.array(numeric, int), np.array(sources, int), np.array(levels, np.float32))
+        return cls(np.array(numeric, int), np.array(sources, int), np.array(levels, int))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         indicators = np.nan_to_num(features[:, self.sources], nan=MISSING) == self.levels

@@ -21,6 +21,8 @@ class Problem:
     metric: Metric
     folds: np.ndarray  # for each repeat, the fold in which each row is predicted
     queries: np.ndarray  # further rows to predict
+    weights: np.ndarray | None = None  # each above 0
+    in_time_order: bool = False  # each fold then learns from the earlier ones alone, and fold -1 is earliest
 
     @classmethod
     def of(
@@ -45,9 +47,8 @@ class Problem:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(
-            self.features, self.categorical, self.target, self.metric.name, self.folds, self.queries
-        )
+        rows = self.features, self.categorical, self.target, self.weights, self.queries
+        return digest(rows, self.metric.name, len(self.classes), self.folds, self.in_time_order)
 
     @property
     def n_folds(self) -> int:
@@ -61,6 +62,10 @@ class Problem:
         """A mask of the rows that one of the `n_fits` leaves out of its training."""
         repeat, fold = divmod(fit, self.n_folds)
         return self.folds[repeat] == fold
+
+    def training_rows(self, fit: int) -> np.ndarray:
+        repeat, fold = divmod(fit, self.n_folds)
+        return self.folds[repeat] < fold if self.in_time_order else self.folds[repeat] != fold
 
 
 def encode_target(target: pd.Series, classes: list[Any]) -> np.ndarray:

@@ -26,6 +26,7 @@ LIBRARIES = (
     "torch",
     "transformers",
 )
+HASHES = {"blend": str, "reference": str}  # columns that may happen to look like numbers
 
 
 class MissingInput(FileNotFoundError):
@@ -67,7 +68,7 @@ class Run:
     def table(self, name: str) -> pd.DataFrame:
         """Read "<notebook>/<name>". Only an empty cell is missing: "None" and "NA" are text."""
         path = self._input(f"{name}.csv")
-        return pd.read_csv(path, keep_default_na=False, na_values=[""])
+        return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=HASHES)
 
     def has_table(self, name: str) -> bool:
         return self._source(f"{name}.csv").exists()

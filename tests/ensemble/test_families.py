@@ -3,13 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, SplineTransformer, StandardScaler
 
 from lib.ensemble import families
 from lib.ensemble.cost import estimate_seconds
 from lib.ensemble.encoding import OneHot
-from lib.ensemble.fitting import fit_fold
+from lib.ensemble.families.base import Deadline, Patience
+from lib.ensemble.fitting import fit_fold, train_fold
+from lib.ensemble.fold_model import FoldModel
 from lib.ensemble.problem import Problem
-from lib.ensemble.space import Config
+from lib.ensemble.space import Config, Space
 from lib.tables.metrics import METRICS
 from tests.problems import SPACE, USUAL_METRIC, config, problem, table
 
@@ -132,3 +138,49 @@ def test_an_unusable_target_is_named(target, kind, metric, message):
     features = pd.DataFrame({"x": range(4)})
     with pytest.raises(ValueError, match=f"'price'.*{message}"):
         Problem.of(features, pd.Series(target, name="price"), features, kind, metric, 2)
+
+
+@pytest.mark.parametrize("kind", USUAL_METRIC)
+@pytest.mark.parametrize("activation", SPACE.grid("skmlp")["activation"])
+def test_the_papers_network_is_scikit_learns_pipeline(kind, activation):
+    frame = table(kind).dropna()
+    task = Problem.of(frame[["x", "noise"]], frame["y"], frame, kind, USUAL_METRIC[kind], 2)
+    model = config("skmlp", activation=activation, n_knots=5, learning_rate_init=0.001, n_iter_no_change=5)
+    settings = {name: value for name, value in model.effective.items() if name != "n_knots"}
+    network = (MLPClassifier if task.classes else MLPRegressor)(
+        **settings, early_stopping=True, random_state=0
+    )
+    own = make_pipeline(MinMaxScaler(clip=True), SplineTransformer(n_knots=5), network)
+    own = own if task.classes else TransformedTargetRegressor(own, transformer=StandardScaler())
+    own.fit(task.features[task.training_rows(0)], task.target[task.training_rows(0)])
+    expected = own.predict_proba(task.queries) if task.classes else own.predict(task.queries)
+    np.testing.assert_allclose(fit(task, model)["queries"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", USUAL_METRIC)
+@pytest.mark.parametrize("family", SPACE.grids)
+def test_tuned_models_learn_and_survive_saving(kind, family):
+    task, tuned = problem(kind), Space.named("tuned")
+    for seed in range(3):
+        model = tuned.sample(family, np.random.default_rng(seed))
+        result, fitted = train_fold(task, model, 0, 0)
+        assert beats_a_constant(task, model)
+        np.testing.assert_allclose(
+            FoldModel.load(fitted.dump()).predict(task.queries), result["queries"], atol=1e-5
+        )
+
+
+@pytest.mark.parametrize("family", SPACE.grids)
+def test_weights_decide_between_rows_that_disagree(family):
+    task = problem("regression", rows=600)
+    heavy = np.random.default_rng(0).random(600) < 0.5
+    task = replace(task, target=task.target + 10 * heavy, weights=np.where(heavy, 1, 0.01))
+    model = Space.named("tuned").sample(family, np.random.default_rng(0))
+    assert fit(task, model)["left_out"].mean() == pytest.approx(30.3, abs=1)
+
+
+def test_patience_keeps_the_best_round_and_stops_on_a_stall_or_at_the_time_limit():
+    patience = Patience(2, Deadline(np.inf))
+    assert [patience.goes_on(loss) for loss in (5, 3, 4, 2, 1.99999, 2)] == [True] * 5 + [False]
+    assert patience.best == 5
+    assert not Patience(2, Deadline(np.inf, hurry=lambda: True)).goes_on(5)

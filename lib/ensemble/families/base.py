@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 Parameters = dict[str, Any]
-Predictor = Callable[[np.ndarray], np.ndarray]
+LEAST_GAIN = 3e-4  # a loss that falls by a smaller share within the patience has stalled
 
 
 @dataclass(frozen=True)
@@ -36,33 +36,72 @@ class DeadlinePassed(Exception):
 
 
 class Deadline:
-    """A backstop in CPU seconds, so that neither a busy nor a suspended machine sets it off."""
+    """A backstop in CPU seconds, so that neither a busy nor a suspended machine sets it off.
 
-    def __init__(self, seconds: float) -> None:
-        self.ends = time.thread_time() + seconds
+    Once `hurry` is true, a model that has patience ends with what it has: a user's time is up.
+    """
+
+    def __init__(self, seconds: float, hurry: Callable[[], bool] = bool) -> None:
+        self.ends, self.hurry = time.thread_time() + seconds, hurry
 
     @property
     def passed(self) -> bool:
         return time.thread_time() > self.ends
 
-    def check(self, *_: Any) -> None:
+    def check(self) -> None:
         if self.passed:
             raise DeadlinePassed
 
 
+class Patience:
+    """Early stopping. `best` counts the rounds up to the lowest validation loss."""
+
+    def __init__(self, rounds: int, deadline: Deadline) -> None:
+        self._rounds, self._deadline = rounds, deadline
+        self._lowest: list[float] = []
+        self.best = 1
+
+    def goes_on(self, loss: float) -> bool:
+        if not self._lowest or loss < self._lowest[-1]:
+            self._lowest.append(loss)
+            self.best = len(self._lowest)
+        else:
+            self._lowest.append(self._lowest[-1])
+        waited = len(self._lowest) > self._rounds
+        stalled = waited and self._lowest[-1] >= self._lowest[-1 - self._rounds] * (1 - LEAST_GAIN)
+        return not stalled and not self._deadline.hurry()
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: np.ndarray  # numbers and level codes; NaN is missing
+    target: np.ndarray  # values, or classes numbered from 0
+    weights: np.ndarray | None
+
+
 @dataclass(frozen=True)
 class Training:
-    features: np.ndarray  # numbers only; NaN is missing
-    target: np.ndarray  # values, or classes numbered from 0 with none absent
+    rows: Rows  # no class is absent
+    validation: Rows | None  # only for a model that has `patience`
+    categorical: np.ndarray  # the positions of the columns of level codes
     n_classes: int
     absolute_error: bool
     seed: int
     deadline: Deadline
 
 
-class Family(Protocol):
-    """A module of this package. Each imports its library only to fit, and fits on one thread."""
+class Learner(Protocol):
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """Values, or probabilities. For two classes, the second's alone will do."""
 
+    def dump(self) -> bytes:
+        """Data that its family's `load` reads without running any of it."""
+
+
+class Family(Protocol):
+    """A module of this package. Each imports its library only when needed, and works on one thread."""
+
+    MODULE: str  # what `fit` imports
     DISTRIBUTIONS: tuple[str, ...]  # the names under which its library may be installed
     SECONDS_PER_OPERATION: tuple[float, ...]  # for each count of `operations`, fitted to timed fits
 
@@ -70,9 +109,16 @@ class Family(Protocol):
 
     def operations(self, parameters: Parameters, shape: Shape) -> list[float]: ...
 
-    def fit(self, parameters: Parameters, training: Training) -> Predictor: ...
+    def fit(self, parameters: Parameters, training: Training) -> Learner: ...
+
+    def load(self, saved: bytes) -> Learner: ...
 
 
-def two_columns(probabilities: np.ndarray) -> np.ndarray:
-    """LightGBM and XGBoost give a binary task's positive class alone."""
-    return np.column_stack([1 - probabilities, probabilities]) if probabilities.ndim == 1 else probabilities
+def likely_rounds(parameters: Parameters, default: int) -> float:
+    """How many rounds a booster will run, for its cost."""
+    most = parameters.get("n_estimators", default)
+    return (
+        min(most, 12 / parameters["learning_rate"] + parameters["patience"])
+        if "patience" in parameters
+        else most
+    )

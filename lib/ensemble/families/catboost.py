@@ -1,11 +1,18 @@
 """CatBoost."""
 
 import math
-from functools import partial
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
-from lib.ensemble.families.base import Parameters, Predictor, Shape, Training
+import numpy as np
+import pandas as pd
 
+from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training, likely_rounds
+
+MODULE = "catboost"
 DISTRIBUTIONS: tuple[str, ...] = ("catboost",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (2e-07, 8.1e-10, 8.7e-09, 8.3e-09, 1.2e-06)
 # A row's weight is an exponential draw to this power, in float32. At the grid's 50 it overflows, and
@@ -23,7 +30,7 @@ def effective(values: Parameters) -> Parameters:
 
 
 def operations(parameters: Parameters, shape: Shape) -> list[float]:
-    trees, depth = parameters.get("n_estimators", 1000), parameters.get("max_depth", 6)
+    trees, depth = likely_rounds(parameters, 1000), parameters.get("max_depth", 6)
     outputs, bins = shape.n_classes or 1, shape.bins(parameters.get("border_count", 254))
     policy = parameters.get("grow_policy", "SymmetricTree")
     symmetric = policy == "SymmetricTree"
@@ -41,16 +48,60 @@ def operations(parameters: Parameters, shape: Shape) -> list[float]:
     return [trees * count for count in per_tree]
 
 
-def fit(parameters: Parameters, training: Training) -> Predictor:
-    from catboost import CatBoost
+@dataclass(frozen=True)
+class Trees:
+    model: Any
 
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        classifies = len(self.model.classes_) > 0
+        table = _table(features, self.model.get_cat_feature_indices())
+        return self.model.predict(table, "Probability" if classifies else "RawFormulaVal", thread_count=1)
+
+    def dump(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:  # CatBoost saves to files alone
+            self.model.save_model(file := Path(folder, "model.cbm"))
+            return file.read_bytes()
+
+
+def fit(parameters: Parameters, training: Training) -> Trees:
+    from catboost import CatBoost, Pool
+
+    def pool(rows: Rows) -> Pool:
+        columns = training.categorical.tolist()
+        return Pool(_table(rows.features, columns), rows.target, columns, weight=rows.weights, thread_count=1)
+
+    settings = parameters | {"thread_count": 1, "allow_writing_files": False, "logging_level": "Silent"}
+    patience = Patience(settings.pop("patience", 0), training.deadline)
     # The authors use MultiClass for two classes too.
     loss = "MultiClass" if training.n_classes else "MAE" if training.absolute_error else "RMSE"
-    fixed = {"thread_count": 1, "allow_writing_files": False, "logging_level": "Silent"}
-    model = CatBoost(parameters | fixed | {"loss_function": loss, "random_seed": training.seed})
+    if training.validation:
+        loss = "Logloss" if training.n_classes == 2 else loss
+        # Combinations of categorical columns, and repeated steps in a leaf, cost more than they give.
+        settings |= {"max_ctr_complexity": 1, "one_hot_max_size": 16, "leaf_estimation_iterations": 1}
+
     # CatBoost wraps a callback's exception in its own, so this one only asks it to stop.
-    watch = SimpleNamespace(after_iteration=lambda _: not training.deadline.passed)
-    model.fit(training.features, training.target, callbacks=[watch])
+    def goes_on(info: Any) -> bool:
+        stalled = training.validation and not patience.goes_on(info.metrics["validation"][loss][-1])
+        return not stalled and not training.deadline.passed
+
+    model = CatBoost(settings | {"loss_function": loss, "random_seed": training.seed})
+    validation = training.validation and pool(training.validation)
+    model.fit(pool(training.rows), eval_set=validation, callbacks=[SimpleNamespace(after_iteration=goes_on)])
     training.deadline.check()
-    output = "Probability" if training.n_classes else "RawFormulaVal"
-    return partial(model.predict, prediction_type=output, thread_count=1)
+    return Trees(model)
+
+
+def load(saved: bytes) -> Trees:
+    from catboost import CatBoost
+
+    return Trees(CatBoost().load_model(blob=saved))
+
+
+def _table(features: np.ndarray, categorical: list[int]) -> np.ndarray | pd.DataFrame:
+    """CatBoost takes levels as whole numbers, none of them missing."""
+    if not categorical:
+        return features
+    codes = np.nan_to_num(features[:, categorical], nan=-1).astype(np.int32)
+    return pd.DataFrame(
+        dict(enumerate(features.T)) | dict(zip(categorical, codes.T, strict=True)), copy=False
+    )

@@ -1,10 +1,14 @@
 """LightGBM."""
 
 import math
-from functools import partial
+from dataclasses import dataclass
+from typing import Any
 
-from lib.ensemble.families.base import Parameters, Predictor, Shape, Training, two_columns
+import numpy as np
 
+from lib.ensemble.families.base import Parameters, Patience, Shape, Training, likely_rounds
+
+MODULE = "lightgbm"
 DISTRIBUTIONS: tuple[str, ...] = ("lightgbm",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (4.8e-08, 4.4e-10, 6.9e-10, 3.1e-09)
 LEAVES = 31  # the library's default, which the paper's grid never changes
@@ -30,10 +34,9 @@ def effective(values: Parameters) -> Parameters:
 
 
 def operations(parameters: Parameters, shape: Shape) -> list[float]:
-    rounds = parameters.get("n_estimators", 100)
-    leaves = min(
-        LEAVES, 2 ** parameters.get("max_depth", 5), 1 + shape.rows / parameters.get("min_data_in_leaf", 20)
-    )
+    rounds = likely_rounds(parameters, 100)
+    most = parameters.get("num_leaves", min(LEAVES, 2 ** parameters.get("max_depth", 5)))
+    leaves = min(most, 1 + shape.rows / parameters.get("min_data_in_leaf", 20))
     share = parameters.get("colsample_bytree", 1)
     dropped = min(parameters.get("drop_rate", 0) * rounds / 2, 50)  # DART re-scores each tree that it drops
     per_tree = [
@@ -45,7 +48,18 @@ def operations(parameters: Parameters, shape: Shape) -> list[float]:
     return [rounds * shape.trees_per_round * count for count in per_tree]
 
 
-def fit(parameters: Parameters, training: Training) -> Predictor:
+@dataclass(frozen=True)
+class Trees:
+    booster: Any
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.booster.predict(features, num_threads=1)
+
+    def dump(self) -> bytes:
+        return self.booster.model_to_string().encode()
+
+
+def fit(parameters: Parameters, training: Training) -> Trees:
     import lightgbm
 
     if training.n_classes > 2:
@@ -57,8 +71,30 @@ def fit(parameters: Parameters, training: Training) -> Predictor:
     # Left to itself, LightGBM picks its histogram layout by timing both.
     fixed = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
     settings = parameters | objective | fixed | {"seed": training.seed}
-    rounds = settings.pop("n_estimators", 100)
-    data = lightgbm.Dataset(training.features, training.target)
-    booster = lightgbm.train(settings, data, rounds, callbacks=[partial(training.deadline.check)])
-    predict = partial(booster.predict, num_threads=1)
-    return (lambda features: two_columns(predict(features))) if training.n_classes else predict
+    rounds, patience = (
+        settings.pop("n_estimators", 100),
+        Patience(settings.pop("patience", 0), training.deadline),
+    )
+    rows, columns = training.rows, training.categorical.tolist()
+    data = lightgbm.Dataset(
+        rows.features, rows.target, weight=rows.weights, categorical_feature=columns, params=settings
+    )
+    booster = lightgbm.Booster(settings, data)
+    if validation := training.validation:
+        left_out = data.create_valid(
+            validation.features, validation.target, validation.weights, params=data.params
+        )
+        booster.add_valid(left_out, "left out")
+    for _ in range(rounds):
+        booster.update()
+        training.deadline.check()
+        if validation and not patience.goes_on(booster.eval_valid()[0][2]):
+            break
+    # Reading it back frees the training rows, and the rounds past the best.
+    return load(booster.model_to_string(patience.best if validation else None).encode())
+
+
+def load(saved: bytes) -> Trees:
+    import lightgbm
+
+    return Trees(lightgbm.Booster(model_str=saved.decode()))

@@ -1,22 +1,44 @@
 """scikit-learn's multilayer perceptron."""
 
+import io
 import itertools
+import json
 import warnings
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Parameters, Predictor, Shape, Training
+from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training
+from lib.ensemble.families.mlp_inputs import Inputs
+from lib.store import plain
 
+MODULE = "sklearn.neural_network"
 DISTRIBUTIONS: tuple[str, ...] = ("scikit-learn",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (1.2e-06, 6.6e-11)
-VALIDATION_SHARE = 0.1
+LARGEST_BATCH = 512
+NEWEST_SHARE = 0.25  # of the latest epoch's weights, in their running average
+
+
+def _softmax(values: np.ndarray) -> np.ndarray:
+    powers = np.exp(values - values.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+ACTIVATIONS: dict[str, Any] = {
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+    "logistic": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
+    "softmax": _softmax,
+    "identity": lambda values: values,
+}
 
 
 def effective(values: Parameters) -> Parameters:
     if "layers" in values:
-        layers = [int(width) for width in values.pop("layers").split("-")]
-        values |= {"hidden_layer_sizes": layers, "early_stopping": True}
+        values["hidden_layer_sizes"] = [int(width) for width in values.pop("layers").split("-")]
+    if values.get("n_knots") == 0:
+        del values["n_knots"]
     return values
 
 
@@ -25,60 +47,119 @@ def operations(parameters: Parameters, shape: Shape) -> list[float]:
     widths = [shape.columns + splines, *parameters.get("hidden_layer_sizes", [100]), shape.trees_per_round]
     weights = sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths))
     # Early stopping usually ends a fit after a few times its patience.
-    epochs = 10 + 2 * parameters["n_iter_no_change"] if "n_iter_no_change" in parameters else 200
+    patience = parameters.get("patience", parameters.get("n_iter_no_change"))
+    epochs = 10 + 2 * patience if patience else 200
     return [epochs * shape.rows, epochs * shape.rows * weights]
 
 
-def fit(parameters: Parameters, training: Training) -> Predictor:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier, MLPRegressor
-    from sklearn.pipeline import make_pipeline
+@dataclass(frozen=True)
+class Network:
+    """A fitted network as plain arrays, which outlive any release of the library."""
 
-    class Watched(MLPClassifier if training.n_classes else MLPRegressor):  # type: ignore[misc]
+    inputs: Inputs
+    layers: list[np.ndarray]  # each layer's weights, then each layer's biases
+    activation: str
+    output: str
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.forward(self.inputs(features)).astype(np.float64) * self.spread + self.centre
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        depth = len(self.layers) // 2
+        for layer in range(depth):
+            name = self.activation if layer < depth - 1 else self.output
+            values = ACTIVATIONS[name](values @ self.layers[layer] + self.layers[depth + layer])
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def dump(self) -> bytes:
+        rest = json.dumps(asdict(replace(self, layers=[])), default=plain).encode()
+        np.savez(file := io.BytesIO(), np.frombuffer(rest, np.uint8), *self.layers)
+        return file.getvalue()
+
+
+def load(saved: bytes) -> Network:
+    rest, *layers = np.load(io.BytesIO(saved)).values()
+    fields = json.loads(rest.tobytes())
+    return Network(**fields | {"inputs": Inputs(**fields["inputs"]), "layers": layers})
+
+
+def fit(parameters: Parameters, training: Training) -> Network:
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+    settings, rows = dict(parameters), training.rows
+    inputs = Inputs.of(rows.features, settings.pop("scaling", None), settings.pop("n_knots", None))
+    centre, spread = (0.0, 1.0) if training.n_classes else (rows.target.mean(), rows.target.std())
+
+    def prepared(rows: Rows) -> Rows:
+        target = rows.target if training.n_classes else ((rows.target - centre) / spread).astype(np.float32)
+        return Rows(inputs(rows.features), target, rows.weights)
+
+    output = "softmax" if training.n_classes > 2 else "logistic" if training.n_classes else "identity"
+    network = Network(inputs, [], settings.get("activation", "relu"), output, centre, spread)
+    kind = MLPClassifier if training.n_classes else MLPRegressor
+    with np.errstate(all="ignore"):
+        if training.validation:
+            return _fit_averaged(
+                kind, settings, network, prepared(rows), prepared(training.validation), training
+            )
+        return replace(network, layers=_fit_as_the_library_does(kind, settings, prepared(rows), training))
+
+
+def _fit_as_the_library_does(
+    kind: Any, settings: Parameters, rows: Rows, training: Training
+) -> list[np.ndarray]:
+    from sklearn.exceptions import ConvergenceWarning
+
+    class Watched(kind):
         # The one method that runs after each epoch: the library offers no callback.
         def _update_no_improvement_count(self, *arguments: Any) -> None:
             training.deadline.check()
             super()._update_no_improvement_count(*arguments)
 
-    settings = dict(parameters)
-    inputs = _inputs(training.features, settings.pop("n_knots", None))
-    if not _can_hold_out(training):
-        settings["early_stopping"] = False  # it then stops on the training loss
-    model = make_pipeline(*inputs, Watched(**settings, random_state=training.seed))
-    target = training.target
-    centre, spread = target.mean(), target.std()
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
+    # Its early stopping needs two validation rows, and for two classes a stratified split.
+    can_hold_out = len(rows.target) > 20 and (training.n_classes != 2 or np.bincount(rows.target).min() > 1)
+    stops_early = "n_iter_no_change" in settings and bool(can_hold_out)
+    model = Watched(**settings, early_stopping=stops_early, random_state=training.seed)
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         # scikit-learn would swallow Ctrl-C and hand back a half-trained network.
         warnings.filterwarnings("error", "Training interrupted", UserWarning)
-        model.fit(
-            training.features,
-            target if training.n_classes else ((target - centre) / spread).astype(np.float32),
-        )
-    if training.n_classes:
-        return model.predict_proba
-    return lambda features: model.predict(features).astype(np.float64) * spread + centre
+        model.fit(rows.features, rows.target, rows.weights)
+    return [*model.coefs_, *model.intercepts_]
 
 
-def _inputs(features: np.ndarray, knots: int | None) -> list[Any]:
-    """Fill the gaps, then expand each many-valued column into splines, or just standardise."""
-    from sklearn.compose import make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.preprocessing import MinMaxScaler, SplineTransformer, StandardScaler
+def _fit_averaged(
+    kind: Any, settings: Parameters, network: Network, rows: Rows, validation: Rows, training: Training
+) -> Network:
+    """Keep a running average of the weights, which settles as a falling learning rate would."""
+    patience, epochs = Patience(settings.pop("patience"), training.deadline), settings.pop("max_iter")
+    count = len(rows.target)
+    settings["batch_size"] = min(count, int(np.clip(count // settings.pop("batches"), 16, LARGEST_BATCH)))
+    model = kind(**settings, random_state=np.random.RandomState(training.seed))
+    classes = {"classes": np.arange(training.n_classes)} if training.n_classes else {}
+    best = network
+    for epoch in range(1, epochs + 1):
+        model.partial_fit(rows.features, rows.target, sample_weight=rows.weights, **classes)
+        training.deadline.check()
+        latest, share = [*model.coefs_, *model.intercepts_], max(NEWEST_SHARE, 2 / (epoch + 1))
+        layers = [
+            share * new + (1 - share) * old for new, old in zip(latest, network.layers or latest, strict=True)
+        ]
+        network = replace(network, layers=layers)
+        goes_on = patience.goes_on(_loss(network.forward(validation.features), validation, training))
+        best = network if patience.best == epoch else best
+        if not goes_on:
+            break
+    return best
 
-    fill = SimpleImputer(strategy="median", add_indicator=True)
-    if knots is None:
-        return [fill, StandardScaler()]
-    smooth = [
-        position
-        for position, column in enumerate(features.T)
-        if len(np.unique(column[~np.isnan(column)])) > 2
-    ]
-    splines = make_column_transformer((SplineTransformer(n_knots=knots), smooth), remainder="passthrough")
-    return [fill, MinMaxScaler(clip=True), splines]
 
-
-def _can_hold_out(training: Training) -> bool:
-    """Early stopping needs two validation rows, and for two classes a stratified split."""
-    enough_rows = len(training.target) * VALIDATION_SHARE > 2
-    return enough_rows and (training.n_classes != 2 or np.bincount(training.target).min() > 1)
+def _loss(predictions: np.ndarray, rows: Rows, training: Training) -> float:
+    if training.n_classes > 2:
+        losses = -np.log(predictions[np.arange(len(predictions)), rows.target] + 1e-7)
+    elif training.n_classes:
+        losses = -np.log(np.where(rows.target, predictions, 1 - predictions) + 1e-7)
+    else:
+        losses = np.abs(predictions - rows.target) ** (1 if training.absolute_error else 2)
+    return float(np.average(losses, weights=rows.weights))

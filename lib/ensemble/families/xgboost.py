@@ -1,9 +1,14 @@
 """XGBoost."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
-from lib.ensemble.families.base import Parameters, Predictor, Shape, Training, two_columns
+import numpy as np
 
+from lib.ensemble.families.base import Parameters, Patience, Shape, Training, likely_rounds
+
+MODULE = "xgboost"
 DISTRIBUTIONS: tuple[str, ...] = ("xgboost", "xgboost-cpu")
 SECONDS_PER_OPERATION: tuple[float, ...] = (5.8e-05, 1.3e-08, 2.4e-10, 1e-10)
 
@@ -21,10 +26,21 @@ def operations(parameters: Parameters, shape: Shape) -> list[float]:
         shape.rows * shape.columns * math.log2(leaves),
         leaves * shape.bins(256),
     ]
-    return [parameters.get("n_estimators", 100) * shape.trees_per_round * count for count in per_tree]
+    return [likely_rounds(parameters, 100) * shape.trees_per_round * count for count in per_tree]
 
 
-def fit(parameters: Parameters, training: Training) -> Predictor:
+@dataclass(frozen=True)
+class Trees:
+    booster: Any
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.booster.inplace_predict(features)
+
+    def dump(self) -> bytes:
+        return bytes(self.booster.save_raw("ubj"))
+
+
+def fit(parameters: Parameters, training: Training) -> Trees:
     import xgboost
 
     if training.n_classes > 2:
@@ -36,11 +52,31 @@ def fit(parameters: Parameters, training: Training) -> Predictor:
     # Without seed_per_iteration, draws come from a generator that earlier fits have advanced.
     fixed = {"nthread": 1, "verbosity": 0, "seed_per_iteration": True}
     settings = parameters | objective | fixed | {"seed": training.seed}
-    rounds = settings.pop("n_estimators", 100)
-    data = xgboost.QuantileDMatrix(training.features, training.target, nthread=1)
-    booster = xgboost.Booster(settings, [data])
+    rounds, patience = (
+        settings.pop("n_estimators", 100),
+        Patience(settings.pop("patience", 0), training.deadline),
+    )
+    rows, validation = training.rows, training.validation
+    columns: Parameters = {"nthread": 1}
+    if len(training.categorical):
+        types = np.where(np.isin(range(rows.features.shape[1]), training.categorical), "c", "q")
+        columns |= {"feature_types": types.tolist(), "enable_categorical": True}
+    data = xgboost.QuantileDMatrix(rows.features, rows.target, weight=rows.weights, **columns)
+    left_out = validation and xgboost.DMatrix(
+        validation.features, validation.target, weight=validation.weights, **columns
+    )
+    booster = xgboost.Booster(settings, [data, left_out] if validation else [data])
     for iteration in range(rounds):
         booster.update(data, iteration)
         training.deadline.check()
-    predict = booster.inplace_predict
-    return (lambda features: two_columns(predict(features))) if training.n_classes else predict
+        if validation and not patience.goes_on(float(booster.eval(left_out).rpartition(":")[2])):
+            break
+    return Trees(booster[: patience.best] if validation else booster)
+
+
+def load(saved: bytes) -> Trees:
+    import xgboost
+
+    booster = xgboost.Booster({"nthread": 1})
+    booster.load_model(bytearray(saved))
+    return Trees(booster)

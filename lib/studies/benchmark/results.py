@@ -8,6 +8,7 @@ import pandas as pd
 
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.studies.benchmark.shuffles import METHODS as SHUFFLES
+from lib.studies.kaggle import ranks
 from lib.studies.run import MissingInput, Run
 from lib.studies.stats import mean_interval, paired_test
 
@@ -65,10 +66,9 @@ def gather(run: Run, needed: str = "06_blending") -> pd.DataFrame:
             print(f"Left out: {message}")
             del tables[name]
     scores = pd.concat(tables.values(), ignore_index=True)
-    if not run.has_table("kaggle/p_ranks"):
-        return scores.assign(p_rank=np.nan)
-    ranks = run.table("kaggle/p_ranks").drop_duplicates(["task", "blend"], keep="last")
-    return scores.merge(ranks[["task", "blend", "p_rank"]], how="left", on=["task", "blend"])
+    return scores.merge(
+        ranks.current(run, SCORED_BY)[["task", "blend", "p_rank"]], how="left", on=["task", "blend"]
+    )
 
 
 def with_baselines(run: Run) -> pd.DataFrame:

@@ -142,14 +142,8 @@ def test_controls_and_shuffles_get_exactly_the_supports_that_the_model_saw(done)
     assert len(set(orders)) == 12
 
 
-def test_a_p_rank_appears_only_on_the_blend_that_earned_it(done, tmp_path):
-    point = replace(done, notebook="kaggle", outputs=tmp_path, base=done.outputs)
-    assert results.measures(results.gather(point)) == [results.HOLDOUT_RANK, results.RELATIVE_LOSS]
-    blend = done.table("06_blending/scores")["blend"][0]
-    point.save_table(
-        "p_ranks", pd.DataFrame({"task": ["abalone", "crab_age"], "blend": [blend, "x"], "p_rank": 50})
-    )
-    assert set(results.gather(point).dropna(subset="p_rank")["task"]) == {"abalone"}
+def test_no_holdout_figure_is_called_p_rank(done):
+    assert results.measures(results.gather(done)) == [results.HOLDOUT_RANK, results.RELATIVE_LOSS]
 
 
 def test_scores_on_other_rows_are_refused(done, tmp_path):

@@ -1,0 +1,68 @@
+"""One configuration fitted on one fold: its encoding, its learner, and the scale of its target."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from lib.ensemble.encoding import OneHot
+from lib.ensemble.families import FAMILIES
+from lib.ensemble.families.base import Learner
+from lib.store import plain
+
+
+@dataclass(frozen=True)
+class Output:
+    n_classes: int = 0  # of the whole table
+    present: tuple[int, ...] = ()  # those that this fold has: a rare one may be absent
+    centre: float = 0.0
+    spread: float = 1.0
+    log: bool = False
+
+    def __call__(self, learned: np.ndarray) -> np.ndarray:
+        if self.n_classes:
+            probabilities = np.zeros((len(learned), self.n_classes), np.float32)
+            probabilities[:, self.present] = (
+                np.column_stack([1 - learned, learned]) if learned.ndim == 1 else learned
+            )
+            return probabilities
+        values = learned.astype(np.float64) * self.spread + self.centre
+        with np.errstate(over="ignore"):
+            return np.expm1(np.maximum(values, 0)) if self.log else values
+
+
+@dataclass(frozen=True)
+class FoldModel:
+    family: str
+    encode: OneHot
+    learner: Learner | None  # None where there was nothing to learn, which the libraries refuse
+    output: Output
+    constant: Any = None  # what it predicts then
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        if self.learner is None or not len(features):
+            return self.output(np.full((len(features), *np.shape(self.constant)), self.constant))
+        return self.output(self.learner.predict(self.encode(features)))
+
+    def dump(self) -> bytes:
+        """A line of JSON, then the learner in its library's own format."""
+        fields = {
+            "family": self.family,
+            "encode": self.encode,
+            "output": self.output,
+            "constant": self.constant,
+        }
+        return (
+            json.dumps(fields, default=plain).encode()
+            + b"\n"
+            + (self.learner.dump() if self.learner else b"")
+        )
+
+    @classmethod
+    def load(cls, saved: bytes) -> Self:
+        line, _, learner = saved.partition(b"\n")
+        fields = json.loads(line)
+        encode = OneHot(**{name: np.array(values, int) for name, values in fields["encode"].items()})
+        loaded = FAMILIES[fields["family"]].load(learner) if learner else None
+        return cls(fields["family"], encode, loaded, Output(**fields["output"]), fields["constant"])

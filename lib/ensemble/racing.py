@@ -1,0 +1,170 @@
+"""Fit an ensemble to keep. Every configuration runs one fold, and only those that earn weight go on.
+
+Fits run on threads: the learners release the interpreter's lock, and a new process would spend longer on
+its imports than most tables take to fit.
+"""
+
+import importlib
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+
+import joblib
+import numpy as np
+
+from lib.ensemble.bagging import model_key
+from lib.ensemble.blending import greedy_weights, weighted_average
+from lib.ensemble.families import FAMILIES
+from lib.ensemble.fitting import one_blas_thread, train_fold
+from lib.ensemble.fold_model import FoldModel
+from lib.ensemble.problem import Problem
+from lib.ensemble.space import Config
+from lib.store import Entry, Store
+
+BLEND_STEPS = 20
+ENOUGH_ROWS = 30_000  # once this many rows have been left out, further folds add time and little else
+ROWS_AT_ONCE = 20_000  # of a prediction, which bounds its memory
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: list[tuple[float, list[FoldModel]]]  # a weight, and a model for each fold
+
+    def predict(self, features: np.ndarray, threads: int | None = None) -> np.ndarray:
+        def predict(rows: np.ndarray) -> np.ndarray:
+            bags = [
+                np.mean([model.predict(rows) for model in models], 0, float) for _, models in self.members
+            ]
+            return weighted_average(bags, np.array([weight for weight, _ in self.members]))
+
+        if len(features) < 500:
+            return predict(features)
+        threads = threads or joblib.cpu_count()
+        pieces = np.array_split(features, threads * math.ceil(len(features) / ROWS_AT_ONCE / threads))
+        with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(predict, pieces)))
+
+
+@dataclass
+class Runner:
+    """One configuration's record."""
+
+    config: Config
+    status: str = "out of time"  # or "blended", "no weight", "dropped" after the first fold, or "failed"
+    reason: str = ""  # of a failure
+    weight: float = 0.0
+    loss: float = math.nan  # on the rows that its folds left out, which are fewer if it was dropped
+    seconds: float = 0.0
+    fits: dict[int, tuple[np.ndarray, FoldModel]] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ensemble: Ensemble
+    runners: list[Runner]
+    rows: np.ndarray  # the positions of the rows that were left out
+    out_of_fold: np.ndarray  # the blend's predictions for them
+    loss: float
+
+
+class NothingFitted(RuntimeError):
+    """Every configuration failed."""
+
+
+def folds_needed(problem: Problem) -> int:
+    return min(problem.n_folds, math.ceil(ENOUGH_ROWS / problem.predicted_rows(0).sum()))
+
+
+class Race:
+    """`on_fit(done, expected)` reports progress. `seconds` is a limit on the wall time of `run`."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        threads: int | None = None,
+        seconds: float = math.inf,
+        store: Store | None = None,
+        seed: int = 0,
+        on_fit: Callable[[int, int], None] = lambda done, expected: None,
+    ) -> None:
+        self.problem, self.store, self.seed, self.on_fit = problem, store or Store(), seed, on_fit
+        self.threads, self.seconds = threads or joblib.cpu_count(), seconds
+        self._ends, self._done, self._abandoned = math.inf, 0, threading.Event()
+
+    def run(self, configs: Sequence[Config]) -> Outcome:
+        self._ends = time.monotonic() + self.seconds
+        runners, folds = [Runner(config) for config in configs], folds_needed(self.problem)
+        self._fit([(runner, 0) for runner in runners], later=(folds - 1) * math.ceil(len(runners) / 3))
+        if not (finishers := [runner for runner in runners if runner.fits]):
+            raise NothingFitted(f"No model could be fitted. The first said: {runners[0].reason}")
+        first = self._blend(finishers, 1, runners, "dropped" if folds > 1 else "no weight")
+        survivors = [runner for runner in finishers if runner.weight]
+        self._fit([(runner, fold) for fold in range(1, folds) for runner in survivors], later=0)
+        if not (sound := [runner for runner in survivors if runner.status != "failed"]):
+            return first
+        # The time limit may have left the last folds unfinished.
+        whole = next(fold for fold in range(folds + 1) if any(fold not in runner.fits for runner in sound))
+        for runner in survivors:
+            runner.weight = 0.0
+        return self._blend(sound, whole, runners, "no weight")
+
+    def _blend(self, entrants: list[Runner], folds: int, runners: list[Runner], otherwise: str) -> Outcome:
+        problem = self.problem
+        rows = np.concatenate([np.flatnonzero(problem.predicted_rows(fold)) for fold in range(folds)])
+        target, metric = problem.target[rows], problem.metric
+        if problem.weights is not None:
+            metric = metric.weighted(problem.weights[rows])
+        predictions = [np.concatenate([runner.fits[fold][0] for fold in range(folds)]) for runner in entrants]
+        weights = greedy_weights(predictions, target, metric, BLEND_STEPS)
+        for runner, weight, own in zip(entrants, weights, predictions, strict=True):
+            runner.weight, runner.loss = float(weight), metric.loss(target, own)
+            runner.status = "blended" if weight else otherwise
+        members = [(r.weight, [r.fits[fold][1] for fold in range(folds)]) for r in entrants if r.weight]
+        blended = weighted_average(predictions, weights)
+        return Outcome(Ensemble(members), runners, rows, blended, metric.loss(target, blended))
+
+    def _fit(self, units: list[tuple[Runner, int]], later: int) -> None:
+        expected = self._done + len(units) + later
+        with one_blas_thread(), ThreadPoolExecutor(self.threads) as pool:
+            try:
+                futures = []
+                for position, (runner, fold) in enumerate(units):
+                    # Imports stay on one thread, where they cannot deadlock, and overlap the first fits.
+                    importlib.import_module(FAMILIES[runner.config.family].MODULE)
+                    futures.append(pool.submit(self._one, runner, fold, is_first=position == fold == 0))
+                for future in as_completed(futures):
+                    future.result()
+                    self._done += 1
+                    self.on_fit(self._done, expected)
+            except BaseException:
+                self._abandoned.set()
+                raise
+
+    def _hurry(self) -> bool:
+        return self._abandoned.is_set() or time.monotonic() > self._ends
+
+    def _one(self, runner: Runner, fold: int, is_first: bool) -> None:
+        key = f"{model_key(self.problem, runner.config, self.seed)}-{fold}" if self.store.folder else ""
+        result: Entry | None = self.store.get("models", key)
+        if result:
+            model = FoldModel.load(result["model"].tobytes()) if "model" in result else None
+        elif self._hurry() and not is_first:  # however short the limit, there is one model
+            return
+        else:
+            result, model = train_fold(self.problem, runner.config, fold, self.seed, hurry=self._hurry)
+            if self._hurry() and fold:  # it was cut short, and would spoil its bag
+                return
+            if self.store.folder and not self._hurry():
+                self.store.put(
+                    "models",
+                    key,
+                    result | ({"model": np.frombuffer(model.dump(), np.uint8)} if model else {}),
+                )
+        runner.seconds += result["seconds"]
+        if model:
+            runner.fits[fold] = result["left_out"], model
+        else:
+            runner.status, runner.reason = "failed", result["failure"]

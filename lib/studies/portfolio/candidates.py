@@ -1,0 +1,28 @@
+"""The search behind the shipped portfolio: the same random configurations on every open table."""
+
+from collections.abc import Mapping
+
+from lib.ensemble.bagging import Trial
+from lib.ensemble.space import Config, Space, distinct
+from lib.studies.benchmark.protocol import Benchmark, generator
+from lib.studies.progress import progress
+
+
+def draw(space: Space, counts: Mapping[str, int]) -> list[Config]:
+    """So many of each family. A larger count keeps the earlier draws, and their stored fits."""
+    return distinct(
+        space.sample(family, generator("candidate", family, number))
+        for family, count in counts.items()
+        for number in range(count)
+    )
+
+
+def train(benchmark: Benchmark, configs: list[Config], label: str = "tables") -> dict[str, list[Trial]]:
+    names = list(benchmark.tasks)
+    with benchmark.trainer() as trainer:
+
+        def one(name: str) -> tuple[str, list[Trial]]:
+            return name, trainer.train(benchmark.split(name).problem, configs)
+
+        trials = dict(progress(trainer.workers.side_by_side(one, names), label, len(names)))
+    return {name: trials[name] for name in names}
