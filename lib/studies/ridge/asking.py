@@ -13,8 +13,7 @@ from lib.llm import LLM, PromptTooLong, Reply, Request, open_llm
 from lib.llm.spec import read_spec
 from lib.store import code_version, digest
 from lib.studies.progress import progress
-from lib.studies.ridge import prompts
-from lib.studies.ridge.tasks import snap
+from lib.studies.ridge import prompts, tasks
 from lib.studies.ridge.trials import SupportSet, Trials
 from lib.studies.run import Run
 
@@ -50,14 +49,9 @@ def ask_models(
 
 
 def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.DataFrame:
-    code = code_version(Path(__file__), Path(prompts.__file__))
     parts, tokens = [], Counter[str]()
-    for support in progress(trials.sets, f"{llm.name}, support sets", len(trials.sets)):
-        name = f"{llm.name.replace('/', '--')}/{support.number}"
-        shown = [support.solved, support.best, support.targets, trials.ks, trials.grid, trials.seed]
-        stamp = [code, llm.identity, llm.context_tokens, decoding, shown]
-        if (part := run.load_part(name, stamp)) is None:
-            part = run.save_part(name, stamp, _answer(llm, support, trials, decoding))
+    answered = ((support, _part(run, llm, support, trials, decoding)) for support in trials.sets)
+    for support, part in progress(answered, f"{llm.name}, support sets", len(trials.sets)):
         rows = pd.DataFrame(part["columns"], index=_trials_of(support, trials, decoding))
         parts.append(rows.assign(support_set=support.number))
         tokens.update(part["tokens"])
@@ -101,6 +95,14 @@ def _trials_of(support: SupportSet, trials: Trials, decoding: Decoding) -> pd.Mu
     return pd.MultiIndex.from_tuples(list(cells), names=["k", "target", "temperature"])
 
 
+def _part(run: Run, llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, Any]:
+    name = f"{llm.name.replace('/', '--')}/{support.number}"
+    shown = [support.solved, support.best, support.targets, trials.ks, trials.grid, trials.seed]
+    code = code_version(Path(__file__), Path(prompts.__file__), Path(tasks.__file__))
+    stamp = [code, llm.identity, llm.context_tokens, decoding, shown]
+    return run.load_part(name, stamp) or run.save_part(name, stamp, _answer(llm, support, trials, decoding))
+
+
 def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, Any]:
     """The columns of one support set's trials, and the prompt tokens that they took."""
     requests = first_requests(support, trials, decoding)
@@ -114,7 +116,7 @@ def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -
         for trial, reply in drawn.items():
             replies[trial].append(reply)
             if (penalty := prompts.read_penalty(reply, trials.grid)) is not None:
-                choices[trial] = int(snap(penalty, trials.grid))
+                choices[trial] = int(tasks.snap(penalty, trials.grid))
         # At temperature 0 another draw would say the same.
         waiting = {
             trial: requests[trial] for trial in drawn if trial not in choices and requests[trial].temperature

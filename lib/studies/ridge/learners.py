@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -62,19 +61,17 @@ def best_constant(trials: Trials) -> int:
     return int(oracle_errors(population, trials.grid).mean(0).argmin())
 
 
-def baselines(trials: Trials, learners: Mapping[str, Learner] = LEARNERS) -> pd.DataFrame:
+def baselines(trials: Trials) -> pd.DataFrame:
     """The scored trials of the best constant and, wherever k is at least 1, of each learner."""
     constant, parts = best_constant(trials), []
     with threadpool_limits(1):  # the fits are tiny, and an unconverged one depends on the order of its sums
         for support in trials.sets:
-            rows = partial(
-                dict, support_set=support.number, target=np.arange(len(support.targets)), status="ok"
-            )
+            rows = {"support_set": support.number, "target": np.arange(len(support.targets)), "status": "ok"}
             for k in trials.ks:
-                parts.append(rows(method="Best constant", k=k, choice=constant))
-                for name, learner in learners.items() if k else ():
+                parts.append(rows | {"method": "Best constant", "k": k, "choice": constant})
+                for name, learner in LEARNERS.items() if k else ():
                     choices = learner(support.solved[:k], support.best[:k], support.targets, trials.grid)
-                    parts.append(rows(method=name, k=k, choice=choices))
+                    parts.append(rows | {"method": name, "k": k, "choice": choices})
     return trials.score(pd.concat(map(pd.DataFrame, parts), ignore_index=True))
 
 

@@ -63,7 +63,7 @@ def draw_tasks(
 def as_grid(penalties: ArrayLike) -> np.ndarray:
     grid = np.unique(np.asarray(penalties, float))
     if len(grid) < 2 or not np.all(np.isfinite(grid) & (grid > 0)):
-        raise ValueError(f"The grid needs at least two different penalties, all above 0, not {penalties}.")
+        raise ValueError(f"The grid needs at least two different penalties, all above 0, not {grid}.")
     return grid
 
 

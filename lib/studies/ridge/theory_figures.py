@@ -84,3 +84,4 @@ def _along_penalty(axes: Axes, **labels: str) -> None:
     axes.set(xscale="log", xlabel="Penalty", **labels)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
+    axes.tick_params("x", labelrotation=45)
