@@ -1,0 +1,67 @@
+"""What the report plots, as aggregates of the out-of-fold predictions: a saved model holds no rows."""
+
+from typing import Any
+
+import numpy as np
+
+from lib.automl.threshold import choose
+
+FEWEST_IN_BIN = 5
+MOST_CLASSES_SHOWN = 12
+
+
+def curves(
+    target: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None, threshold: float | None
+) -> dict[str, Any]:
+    weights = np.ones(len(target)) if weights is None else weights / weights.mean()
+    if predictions.ndim == 1:
+        return {
+            "calibration": _binned(predictions, target, weights, 20),
+            "errors": _histogram(predictions - target, weights),
+        }
+    chosen = choose(predictions, threshold)
+    found = {"confusion": _confusion(target, chosen, weights, predictions.shape[1])}
+    if predictions.shape[1] > 2:
+        return found | {"calibration": _binned(predictions.max(axis=1), chosen == target, weights, 10)}
+    chances = predictions[:, 1]
+    return found | {
+        "calibration": _binned(chances, target, weights, 10),
+        "roc": _roc(target, chances, weights),
+    }
+
+
+def _binned(predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray, most: int) -> list[list[float]]:
+    """The mean prediction and the mean outcome, in bins of equally many rows."""
+    if not (count := min(most, len(actual) // FEWEST_IN_BIN)):
+        return []
+    return [
+        [float(np.average(values[rows], weights=weights[rows])) for values in (predicted, actual)]
+        for rows in np.array_split(np.argsort(predicted, kind="stable"), count)
+    ]
+
+
+def _histogram(errors: np.ndarray, weights: np.ndarray) -> list[list[float]]:
+    """Each bin's middle and its share of the rows. The outer bins take in the tails."""
+    reach = float(f"{np.quantile(np.abs(errors), 0.99):.1e}") or 1.0
+    counts, edges = np.histogram(errors.clip(-reach, reach), 31, (-reach, reach), weights=weights)
+    return np.column_stack([(edges[:-1] + edges[1:]) / 2, counts / counts.sum()]).tolist()
+
+
+def _confusion(target: np.ndarray, chosen: np.ndarray, weights: np.ndarray, classes: int) -> dict[str, Any]:
+    """Counts by true and predicted class, for the commonest classes. The others are pooled last."""
+    shown = np.sort(np.argsort(-np.bincount(target, weights, classes), kind="stable")[:MOST_CLASSES_SHOWN])
+    place = np.full(classes, len(shown))
+    place[shown] = range(len(shown))
+    counts = np.zeros((place.max() + 1,) * 2)
+    np.add.at(counts, (place[target], place[chosen]), weights)
+    return {"classes": shown.tolist(), "counts": counts.tolist()}
+
+
+def _roc(target: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> list[list[float]]:
+    """The false and true positive rates at up to a hundred thresholds."""
+    if target.min() == target.max():
+        return []
+    cuts = np.unique(np.quantile(chances, np.linspace(0, 1, 101), method="lower"))
+    bins = len(cuts) - np.searchsorted(cuts, chances, side="right")
+    passed = np.column_stack([np.bincount(bins, weights * (target == label)).cumsum() for label in (0, 1)])
+    return [[0.0, 0.0], *(passed / passed[-1]).tolist()]

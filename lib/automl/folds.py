@@ -1,0 +1,61 @@
+"""Which rows each fold leaves out: at random within classes, by whole groups, or in time order.
+
+Each function gives a fold for every row. Rows of fold -1 are always trained on, and never scored.
+"""
+
+import math
+
+import numpy as np
+
+from lib.ensemble.problem import assign_folds
+from lib.ensemble.racing import ENOUGH_ROWS
+from lib.tables.errors import InputError
+
+NEVER_LEFT_OUT = -1
+LATEST_SHARE = 1 / 3  # of the rows, over which folds in time order are spread
+
+
+def by_group(groups: np.ndarray, classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Deal out whole groups, numbered from 0, so that folds are alike in size and in their rare classes."""
+    sizes = np.bincount(groups)
+    if len(sizes) < 2:
+        raise InputError("All rows are in one group, so none can be left out. Folds need at least two.")
+    counts = np.bincount(classes)
+    rarity = np.argsort(np.argsort(counts, kind="stable"))
+    rarest = np.full(len(sizes), len(counts))
+    np.minimum.at(rarest, groups, rarity[classes])
+
+    # A model that never met a class cannot be scored on it, so a class's only group stays in training.
+    some_group = np.zeros(len(counts), int)
+    some_group[classes] = groups
+    spread = np.bincount(classes, groups != some_group[classes]) > 0
+    dealt = np.ones(len(sizes), bool)
+    dealt[some_group[(counts > 0) & ~spread]] = False
+    if dealt.sum() < 2:
+        raise InputError("No class has two rows (or groups), so none can be both learned and scored.")
+
+    folds = min(folds, int(dealt.sum()))
+    assigned = assign_folds((rarest * (len(groups) + 1) - sizes)[dealt], folds, 1, seed)[0]
+    # The first fold decides which models go on, so it should be of an ordinary size.
+    rows = np.bincount(assigned, sizes[dealt])
+    order = np.argsort(np.abs(np.log(rows / rows.mean())).round(), kind="stable")
+    of_group = np.full(len(sizes), NEVER_LEFT_OUT, np.int32)
+    of_group[dealt] = np.argsort(order)[assigned]
+    return of_group[groups]
+
+
+def at_random(classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    return by_group(np.arange(len(classes)), classes, folds, seed)
+
+
+def by_time(times: np.ndarray, folds: int) -> np.ndarray:
+    """Cut the latest rows into periods. Rows of one moment stay together."""
+    ordered = np.sort(times)
+    if ordered[0] == ordered[-1]:
+        raise InputError("All rows have the same time, so there is no later period to score on.")
+    period = max(len(times) * LATEST_SHARE / folds, 1)
+    # A large table runs fewer folds, and those must be the latest.
+    periods = np.arange(1, min(folds, math.ceil(ENOUGH_ROWS / period)) + 1)
+    starts = ordered[np.maximum(len(times) - np.round(period * periods).astype(int), 0)]
+    starts = np.unique(np.maximum(starts, ordered[ordered > ordered[0]][0]))
+    return (np.searchsorted(starts, times, side="right") - 1).astype(np.int32)
