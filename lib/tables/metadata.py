@@ -77,7 +77,8 @@ def _spread(target: pd.Series) -> Metadata:
         "mean": target.mean(),
         "median": target.median(),
         "std": target.std(),
-        "skewness": target.skew(),  # corrected for sample size, while the kurtosis is not: so are the authors'
+        # The skewness is corrected for sample size, while the kurtosis is not: so are the authors'.
+        "skewness": target.skew(),
         "kurtosis": _kurtosis(target.to_numpy(np.float64)),
     }
     return {f"target_{name}": round(np.asarray(value).item(), 3) for name, value in figures.items()}

@@ -1,0 +1,258 @@
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from lib.tables.errors import InputError
+from lib.tables.reading import read_table
+from lib.tables.schema import Schema
+from lib.tables.target import Target
+
+CLEAN = """\
+id,city,area,sold,price
+007,NA,1213.5,2023-01-31,1.50
+008,Oslo,,2024-07-14,2500.25
+009,New York,-72.25,2024-03-02,30
+010,Oslo,8,2023-12-03,4.75
+"""
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+BODY = "".join(ROWS)
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "points between thousands": EUROPEAN.replace("1213", "1.213").replace("2500", "2.500"),
+    "spaces between thousands": EUROPEAN.replace("1213", "1\u202f213"),
+    "commas between thousands": CLEAN.replace("1213.5", '"1,213.5"'),
+    "quoted decimal commas": re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "space after separator": CLEAN.replace(",", ", ").replace("Oslo", '"Oslo"'),
+    "title": "Homes, 2024\n\n" + CLEAN,
+    "title over decimal commas": "Homes, 2024\n" + EUROPEAN,
+    "padded title": "Homes,,,,\n,,,,\n" + CLEAN,
+    "title that is the target's name": "price,,,,\n" + CLEAN,
+    "row of group names": "Place,,Size,Sale,\n" + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "units": HEADER + ",,m2,,$\n" + BODY,
+    "totals": CLEAN + "Total,,1149.25,,2536.50\n",
+    "blank rows": HEADER + "\n  \n,,,,\n" + BODY + ",,,,\n\n",
+    "repeated header": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
+    "separator ends each line": CLEAN.replace("\n", ",\n"),
+    "separator ends the header": HEADER.replace("\n", ",\n") + BODY,
+    "separator ends the rows": HEADER + BODY.replace("\n", ",\n"),
+    "header in capitals": HEADER.upper().replace(",", " ,") + BODY,
+    "marker for a blank": CLEAN.replace("Oslo,,", "Oslo,N/A,"),
+    "day first": re.sub(r"(\d{4})-(\d\d)-(\d\d)", r"\3/\2/\1", CLEAN),
+    "month first": re.sub(r"(\d{4})-(\d\d)-(\d\d)", r"\2/\3/\1", CLEAN),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *as_written, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, as_written, **options)
+
+    return read
+
+
+def assert_is_the_clean_table(frame):
+    assert frame.pop("id").tolist() == ["007", "008", "009", "010"]
+    assert Target.of(frame.pop("price")).values.tolist() == [1.5, 2500.25, 30, 4.75]
+    # City, area, then the date as days from 5 December 2023, month, day and weekday.
+    expected = [
+        [0, 1213.5, -308, 1, 31, 1],
+        [2, np.nan, 222, 7, 14, 6],
+        [1, -72.25, 88, 3, 2, 5],
+        [2, 8, -2, 12, 3, 6],
+    ]
+    np.testing.assert_array_equal(Schema.of(frame).encode(frame), expected)
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_saved_another_way_gives_the_clean_table(read, way):
+    assert_is_the_clean_table(read(SAVED[way], "id", "price"))
+
+
+@pytest.mark.parametrize("way", ["title", "padded title", "title over decimal commas", "sep line", "tabs"])
+def test_the_header_is_found_with_no_name_to_look_for(read, way):
+    assert read(SAVED[way]).columns.tolist() == ["id", "city", "area", "sold", "price"]
+
+
+@pytest.mark.parametrize("way", ["title", "units", "totals", "blank rows", "repeated header"])
+def test_a_skipped_row_is_said_to_be(read, way):
+    assert Schema.of(read(SAVED[way])).notes[0].startswith("Skipped")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compress"),
+    [
+        ("gz", gzip.compress),
+        ("BZ2", bz2.compress),
+        ("xz", lzma.compress),
+        ("zst", lambda data: pa.compress(data, "zstd", asbytes=True)),
+    ],
+)
+def test_a_compressed_file_is_read_and_a_cut_one_refused(read, suffix, compress):
+    packed = compress(EUROPEAN.encode())
+    assert_is_the_clean_table(read(packed, "id", "price", name=f"table.csv.{suffix}"))
+    with pytest.raises(InputError, match="cannot be read"):
+        read(packed[:-20], name=f"table.csv.{suffix}")
+
+
+def test_a_zip_must_hold_one_table(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "table.zip", "w") as archive:
+        archive.writestr("train.csv", CLEAN)
+        archive.writestr("__MACOSX/._train.csv", "")
+    assert_is_the_clean_table(read_table(path, ["id", "price"]))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("test.csv", CLEAN)
+    with pytest.raises(InputError, match=r"holds 2 files: 'train.csv', 'test.csv'"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_named_or_refused(read, encoding):
+    data = "city,size\nOslo,1\nGenève,2\n".encode(encoding)
+    assert read(data, encoding=encoding)["city"].tolist() == ["Oslo", "Genève"]
+    with pytest.raises(InputError, match="is not UTF-8 text"):
+        read(data)
+
+
+def test_cells_asked_for_as_written_are_kept_exactly(read):
+    cells = ["007", "1.50", "NA", "True", "1e3", " a", "12345678901234567890"]
+    frame = read("y,x\n" + "".join(f"{cell},1\n" for cell in cells) + ",1\n", "y")
+    assert frame["y"][:-1].tolist() == cells
+    assert frame["y"].isna().tolist() == [False] * 7 + [True]
+
+
+def test_na_is_a_word_among_words_and_missing_among_numbers(read):
+    frame = read("country,size,code\nNA,NA,01\nNO,2.5,2\n")
+    assert frame["country"].tolist() == ["NA", "NO"]
+    assert frame["code"].tolist() == ["01", "2"]
+    np.testing.assert_array_equal(frame["size"], [np.nan, 2.5])
+
+
+def test_blank_and_repeated_names_become_those_of_pandas(read, tmp_path):
+    frame = read(',a,a,"b,[c]",\n0,1,2,3,4\n')
+    assert frame.columns.tolist() == pd.read_csv(tmp_path / "table.csv").columns.tolist()
+    assert frame.iloc[0].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_quoted_cells_may_hold_lines_and_separators(read):
+    frame = read('text,n\n"one, two\nthree, ""four""\nfive, six",1\n12" wide,2\n')
+    assert frame["text"].tolist() == ['one, two\nthree, "four"\nfive, six', '12" wide']
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [("x\n1", [1]), ("x\n1.5\n\n2\n", [1.5, 2]), ("x;y\n1,5;2,5\n", [1.5])],
+)
+def test_narrow_files(read, content, values):
+    schema = Schema.of(pd.DataFrame({"x": [1.0, 2.0]}))
+    assert schema.encode(read(content, schema=schema))[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "firm,staff\nShell,90\nBP,70\nTotal,100\n",
+        "city,a,b\nOslo,-,-\nRome,1,2\nOslo,3,4\nRome,5,6\n",
+        "a,b\nNA,NA\n1,2\n3,4\n5,6\n",
+        "a,b,c\n" + "0,0,1\n" * 10 + "1,1,0\n1,1,\n",
+    ],
+)
+def test_a_true_row_is_not_taken_for_units_or_totals(read, content):
+    assert len(read(content)) == content.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        (HEADER, "has column names but no rows"),
+        (HEADER.strip(), "has column names but no rows"),
+        (HEADER + ",,,,\n", "has column names but no rows"),
+        (BODY, "has no column 'price'. Its header has '007'"),
+        (CLEAN.replace("price", "prices"), "has no column 'price'. Did you mean 'prices'"),
+        (CLEAN.replace("area", "price"), "More than one column is named 'price'"),
+        (CLEAN + "\n011,Oslo\n", "Line 7 of .* has 2 fields, but the header has 5"),
+        (CLEAN.replace("New York", "York, UK"), "Line 4 of .* has 6 fields, but the header has 5"),
+        (CLEAN.replace("New York", "York, UK").replace("\n", "\r\n"), "Line 4 of"),
+        (HEADER + "".join(f"r,{row}" for row in ROWS), "have 6 fields, but its header has 5"),
+        (CLEAN.replace("New York", '"New York'), "Line 4 of .* opens a quote"),
+        (CLEAN.replace("2500.25", '"2500.25'), "Line 3 of .* opens a quote"),
+        (CLEAN.replace("Oslo", '"Oslo'), "Line 3 of .* opens a quote"),
+        (b"PK\x03\x04\x14\x00\xff\xfe", "is not UTF-8 text"),
+    ],
+)
+def test_a_faulty_file_gets_one_line_that_names_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message) as error:
+        read(content, "price")
+    assert "\n" not in str(error.value)
+
+
+def test_a_path_that_is_no_table_is_named(read, tmp_path):
+    with pytest.raises(InputError, match="There is no file"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="is a folder"):
+        read_table(tmp_path)
+    for name, message in [("a.json", "format"), ("a.parquet", "cannot be read"), ("a.xlsx", "as a workbook")]:
+        with pytest.raises(InputError, match=message):
+            read(CLEAN, name=name)
+
+
+@pytest.mark.parametrize(
+    "training",
+    [
+        'code,n,day\nA1,950,31/01/2024\n01,"1,200",01/02/2024\n1,"1,200.5",02/03/2024\n1.10,7,02/03/2024\n',
+        "code;n;day\nA1;950;31.01.2024\n01;1.200;01.02.2024\n1;1,5;02.03.2024\n1.10;1,200;02.03.2024\n",
+        "code;n;day\nA1;950;1/31/24\n01;1.200;1/2/24\n1;1.5;2/3/24\n1.10;1.250;2/3/24\n",
+        'code,n,m\n"1,2",950,0.25\n01,1.200,0.5\n1,"1,5",1.125\n1.10,"1,200",0.75\n',
+    ],
+)
+def test_a_row_alone_means_what_it_meant_in_training(read, training):
+    header, *rows = training.splitlines(keepends=True)
+    frame = read(training)
+    schema = Schema.from_json(Schema.of(frame).to_json())
+    expected = schema.encode(frame)
+    assert not np.isnan(expected).any()
+    np.testing.assert_array_equal(
+        [schema.encode(read(header + row, schema=schema))[0] for row in rows], expected
+    )
+
+
+def test_a_file_to_predict_may_be_saved_unlike_the_training_file(read):
+    schema = Schema.of(read("a;b\n1.200;1,5\n950;2,5\n"))
+    assert schema.encode(read("b,a\n1.125,1200\n", schema=schema)).tolist() == [[1200, 1.125]]
+
+
+def test_a_guessed_decimal_mark_is_said_and_can_be_overridden(read):
+    guessed = read("a;b\n1,200;1\n950;2\n")
+    assert guessed["a"].tolist() == [1.2, 950]
+    assert "'1,200'" in Schema.of(guessed).notes[0]
+    told = read("a;b\n1,200;1\n950;2\n", decimal=".")
+    assert Schema.of(told).encode(told)[:, 0].tolist() == [1200, 950]
+
+
+def test_a_model_of_a_file_reads_the_frame_that_pandas_makes_of_it(read, tmp_path):
+    frame = read(
+        "code,flag,n,day\n01,TRUE,1.5,31/01/2024\n02,FALSE,,01/02/2024\n,,3,\n10,TRUE,4,02/03/2024\n"
+    )
+    schema, by_pandas = Schema.of(frame), pd.read_csv(tmp_path / "table.csv")
+    np.testing.assert_array_equal(schema.encode(by_pandas), schema.encode(frame))

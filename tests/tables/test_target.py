@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from lib.tables.errors import InputError
+from lib.tables.target import Target, unlabelled
+
+
+def from_file(cells, decimal="."):
+    column = pd.Series(cells, dtype="str", name="y")
+    column.attrs["decimal"] = decimal
+    return column
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([1, 2, 3] * 5, "multiclass"),
+        ([0.5, 7.5] * 5, "binary"),
+        ([True, False], "binary"),
+        ([0.5, 1, 1.5] * 5, "regression"),
+        (list(range(11)) * 5, "regression"),
+        ([100, 250, 420], "regression"),
+        (["NA", "NO", "SE"], "multiclass"),
+        ([f"{n:02}" for n in range(15)] * 3, "multiclass"),
+    ],
+)
+def test_a_frame_and_a_file_get_the_same_guess(cells, kind):
+    assert (
+        Target.of(pd.Series(cells)).kind == Target.of(from_file([str(cell) for cell in cells])).kind == kind
+    )
+
+
+def test_the_guess_can_be_overridden():
+    assert Target.of(from_file(["1", "2", "3"] * 5), "regression").values[:3].tolist() == [1, 2, 3]
+    assert Target.of(pd.Series(range(30)), "classification").classes == list(range(30))
+
+
+def test_a_numeric_target_follows_its_files_decimal_mark():
+    cells = ["1.200", "1,250", "7"]
+    assert Target.of(from_file(cells, ",")).values.tolist() == [1200, 1.25, 7]
+    assert Target.of(from_file(cells, ".")).values.tolist() == [1.2, 1250, 7]
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes", "values"),
+    [
+        (["10", "007", "1.50", "7"], ["1.50", "007", "7", "10"], [3, 1, 0, 2]),
+        (["yes", "no", "yes ", "yes"], ["no", "yes"], [1, 0, 1, 1]),
+        (["1", "1.0", "0", "1"], ["0", "1"], [1, 1, 0, 1]),
+        (["TRUE", "true", "FALSE", "TRUE"], ["FALSE", "TRUE"], [1, 1, 0, 1]),
+        (["NA", "None", "NA"], ["NA", "None"], [0, 1, 0]),
+    ],
+)
+def test_labels_are_kept_as_written(cells, classes, values):
+    target = Target.of(from_file(cells), "classification")
+    assert (target.classes, target.values.tolist()) == (classes, values)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "string[pyarrow]", "category"])
+def test_a_frames_labels_sort_as_numpys_do(dtype):
+    target = Target.of(pd.Series(["2", "10", "b", "2"], [9, 3, 3, 0], dtype))
+    assert (target.classes, target.values.tolist()) == (["10", "2", "b"], [1, 0, 2, 1])
+
+
+def test_a_class_that_may_be_a_slip_is_named():
+    assert "'NA' as a class" in Target.of(from_file(["0", "1", "NA"] * 3)).notes[0]
+    assert "both 'Yes' and 'yes'" in Target.of(from_file(["Yes", "yes", "no"])).notes[0]
+
+
+PRICES = [f"{n}.5" for n in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "task", "message"),
+    [
+        (["a", None, " ", "b"], None, "'y' is blank or infinite in 2 rows of 4"),
+        ([*PRICES, "NA", "inf", None], None, "'y' is blank or infinite in 3 rows"),
+        ([None, None], None, "blank or infinite in 2 rows"),
+        ([*PRICES, "ask"], None, "must hold numbers for regression, but has 'ask' in 1 row"),
+        (["a", "a"], None, "'y' is constant"),
+        (["1.5", "1.50"], "regression", "'y' is constant"),
+        (["a", "b", "c"], "binary", "has 3 classes"),
+        ([f"name{n}" for n in range(30)], None, "30 different labels in 30 rows"),
+        ([f"2024-01-{n:02}" for n in range(1, 31)], None, "holds dates"),
+        ([str(n) for n in range(1001)], "multiclass", "1,001 classes, and the limit is 1,000"),
+        (["a", "b"], "ranking", "no task 'ranking'"),
+        ([], None, "no rows"),
+    ],
+)
+def test_an_unusable_target_is_refused_with_its_name_and_count(cells, task, message):
+    with pytest.raises(InputError, match=message):
+        Target.of(from_file(cells), task)
+
+
+def test_the_rows_that_were_refused_can_be_dropped():
+    for column in (from_file([*PRICES, "n/a", None, "-inf"]), pd.Series([*range(30), None, np.nan, np.inf])):
+        assert len(Target.of(column[~unlabelled(column)]).values) == 30
