@@ -50,6 +50,7 @@ def test_a_prepared_file_is_used_as_it_is(tmp_path, text):
         ("My table\n" + CLEAN, "no title"),
         (CLEAN.replace("0.25", "?"), r"row 2: '\?' in x2"),
         ("a,b,y\n1,2,3\n2,1,5\n", "2 usable features"),
+        (CLEAN.split()[0], "no rows"),
         ("", "cannot be read"),
     ],
 )

@@ -80,6 +80,8 @@ def _read(path: Path) -> np.ndarray:
         raise ValueError(
             f"{name} needs a first line of distinct, comma-separated names, with y for the target."
         )
+    if frame.empty:
+        raise ValueError(f"{name} has no rows.")
     frame = frame.mask(frame.isin(["", "NA"]))
     numbers = frame.apply(pd.to_numeric, errors="coerce")
     is_text = numbers.isna() & frame.notna()
@@ -91,6 +93,7 @@ def _read(path: Path) -> np.ndarray:
             )
     if set(frame) == set(COLUMNS) and not (numbers.abs() > 1).any(axis=None):
         return numbers[COLUMNS].dropna().to_numpy(float).round(2)
+    print(f"{name} is not just x0 to x4 and y within [-1, 1], so it is being prepared.")
     return prepare(numbers.assign(**frame.loc[:, is_text.any()]), "y", name)
 
 
