@@ -31,7 +31,9 @@ MOST_WORDS = 32
 TEXTS_SAMPLED = 2000
 DAY_NUMBERS = (36_500, 49_400)  # the years 2000 to 2035 as spreadsheets count days
 SURE_ID = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^Unnamed: \d+$")
-LIKELY_ID = re.compile(r"(?i)(id|index|idx|key|no\.?|nr\.?|num|number|row|record|obs|sample|case|serial|#)$")
+LIKELY_ID = re.compile(
+    r"(?i)(id|index|idx|key|no\.?|nr\.?|num|number|row|rownames?|record|obs|sample|case|serial|#)$"
+)
 
 # Why a column is set aside, as a note says it.
 EMPTY, CONSTANT, ROW_ID, UNIQUE = "empty", "constant", "row ids", "ids, since few values repeat"

@@ -167,6 +167,8 @@ def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
+                ignore_empty_lines=layout.width
+                > 1,  # in a single column, a note says that they were left out
                 newlines_in_values=b'"' in data,
                 invalid_row_handler=skip_unless_ragged,
             ),

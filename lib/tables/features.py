@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lib.tables.cells import Cells, matches, typed_numbers
+from lib.tables.cells import MARKERS, Cells, matches, typed_numbers
 from lib.tables.columns import LARGEST
 from lib.tables.dates import Dates, order_in_doubt, part_of, typed_moments
 from lib.tables.errors import InputError, counted, listed
@@ -22,6 +22,7 @@ from lib.tables.numbers import Numbers
 
 TEXT_READ = 1000  # characters at the start of a free text that are searched for words
 TEXTS_AT_ONCE = 10_000
+BLANK_TO_PANDAS = ("NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "#N/A")
 DAY_NUMBER = r"^[2-6]\d{4}([.,]\d+)?$"
 
 
@@ -46,6 +47,10 @@ class Number:
             _check_strays(self.name, numbers.cells, numbers.strays, "numbers", notes)
             values = numbers.by_row
             unit = "%" if numbers.unit == "%" and matches(numbers.cells.array, "%").any() else ""
+            if numbers.mark != mark:
+                notes.append(
+                    f"{self.name!r} is read with {numbers.mark!r} as the decimal mark, as its cells show."
+                )
             if numbers.unit not in (self.unit, "%"):
                 notes.append(f"{self.name!r} had no unit in training. Read {numbers.example}.")
         if (unit == "%") != (self.unit == "%") and np.nan_to_num(values).any():
@@ -90,6 +95,8 @@ class Date:
             )
         if dates.mixed:
             notes.append(mixed_orders(self.name, order))
+        elif self.first and order != self.first:
+            notes.append(f"The dates in {self.name!r} have the {order} first, unlike those in training.")
         return dates.by_row(order)
 
 
@@ -113,6 +120,16 @@ class Category:
                 "They count as missing."
             )
         return [cells.by_row(codes)]
+
+    def lost_words(self, column: pd.Series) -> list[str]:
+        """A note if pandas may have read a level such as NA as a blank, which nothing can undo."""
+        words = [word for word in BLANK_TO_PANDAS if word in self._find.exact]
+        if not words or not column.isna().any() or column.isin(words).any():
+            return []
+        return [
+            f"{listed(words)} was a value of {self.name!r} in training, but pandas reads it as a blank. "
+            "If that happened here, read the file with read_table."
+        ]
 
 
 @dataclass(frozen=True)
@@ -165,7 +182,7 @@ def mixed_orders(name: str, order: str | None) -> str:
 
 def stray_note(name: str, cells: Cells, strays: np.ndarray, what: str) -> str:
     rows = counted(cells.counts[strays].sum(), "row")
-    return f"{name!r} holds {what}, so {listed(cells.where(strays), 3)} in {rows} counts as missing."
+    return f"{name!r} holds {what}, so {listed(cells.where(strays), 3)}, in {rows}, will count as missing."
 
 
 def _check_strays(name: str, cells: Cells, strays: np.ndarray, what: str, notes: list[str]) -> None:
@@ -181,6 +198,8 @@ def _check_strays(name: str, cells: Cells, strays: np.ndarray, what: str, notes:
 
 def _loose_level(text: str) -> str:
     """pandas and spreadsheets turn the code 01 into 1, and true into TRUE."""
+    if folded(text) in MARKERS:  # pandas made None a blank in training, so it is not the level none
+        return text
     text = folded(text).rstrip(".")
     if text.isdecimal():  # long codes would collide as floats
         return text.lstrip("0") or "0"

@@ -24,6 +24,7 @@ class Grid:
     columns: list[pa.ChunkedArray]  # empty cells are null
     separator: str  # empty for a sheet
     notes: list[str]
+    decimal: str | None = None  # if the reader knows the mark
 
     def __len__(self) -> int:
         return len(self.columns[0])

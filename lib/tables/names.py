@@ -8,7 +8,7 @@ from functools import cached_property
 
 def tidy(text: str) -> str:
     """Without the differences that nobody means: padding, and Unicode's several ways to write a letter."""
-    return unicodedata.normalize("NFKC", text).strip(" \t\r\n\0\ufeff\u200b")
+    return unicodedata.normalize("NFKC", text).strip(" \t\r\n\0\x1a\ufeff\u200b")
 
 
 def folded(text: str) -> str:

@@ -56,7 +56,7 @@ def read_table(
         elif suffix in WORKBOOKS:
             from lib.tables.workbook import read_workbook
 
-            frame = _frame(path, read_workbook(path, expected, sheet), as_written, schema, decimal)
+            frame = _frame(path, read_workbook(path, expected, sheet, decimal), as_written, schema, decimal)
         else:
             frame = _frame(path, read_delimited(path, expected, encoding), as_written, schema, decimal)
     except MemoryError:
@@ -102,7 +102,7 @@ def _frame(
     texts = set(find_columns(schema.text_columns, names)) if schema else set()
     grid = grid.without_blank_rows().without_repeated_headers()
     numeric = [n for n in range(len(names)) if n not in texts and (n in needed or not schema)]
-    mark = decimal or _decimal_mark(grid, numeric, schema, notes)
+    mark = decimal or grid.decimal or _decimal_mark(grid, numeric, schema, notes)
     grid = grid.without_units_row(mark).without_totals_row(mark)
     columns = {}
     for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
@@ -118,15 +118,11 @@ def _frame(
 def _decimal_mark(grid: Grid, places: list[int], schema: Schema | None, notes: list[str]) -> str:
     """What the cells prove, or else the training file's mark, or else the one that suits the separator."""
     texts, written = grid.sample(places)
-    if written.proven_mark:
-        return written.proven_mark
-    if schema and schema.separator == grid.separator != "":
-        return schema.decimal
-    mark = "," if grid.separator == ";" else "."
+    trained = schema.decimal if schema and schema.separator == grid.separator else None
+    mark = written.proven_mark or trained or ("," if grid.separator == ";" else ".")
+    # 1.200 with a decimal point needs no word, nor does what training or the other cells make plain.
     doubtful = written.doubtful & (matches(texts, ",") | (mark == ","))
-    if doubtful.any():
-        notes.append(
-            f"No cell shows whether the mark in {texts[int(doubtful.argmax())].as_py()!r} is a decimal one. "
-            f"The decimal mark is taken to be {mark!r}."
-        )
+    if doubtful.any() and mark != (trained or (None if schema else written.proven_mark)):
+        example = texts[int(doubtful.argmax())].as_py()
+        notes.append(f"The decimal mark is taken to be {mark!r}, which decides the value of {example!r}.")
     return mark

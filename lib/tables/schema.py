@@ -72,14 +72,17 @@ class Schema:
         """Numbers and level codes, matched by name. What could not be read is added to `notes`."""
         places = self._places(frame)
         found, mark = list(frame.attrs.get("notes", ())), frame.attrs.get("decimal", self.decimal)
-        frame = _without_attrs(frame)
+        as_trained = (mark, frame.attrs.get("separator", self.separator)) == (self.decimal, self.separator)
+        from_pandas, frame = "decimal" not in frame.attrs, _without_attrs(frame)
         matrix = np.empty((self._starts[-1], len(frame)), np.float32)
         for n in self._copy_plain_numbers(frame, places, matrix):
             feature = self.features[n]
-            own_mark = feature.decimal if isinstance(feature, Number) and mark == self.decimal else ""
-            encoded = feature.encode(frame[frame.columns[places[n]]], own_mark or mark, found)
-            for row, values in enumerate(encoded, self._starts[n]):
+            own_mark = feature.decimal if isinstance(feature, Number) and as_trained else ""
+            column = frame[frame.columns[places[n]]]
+            for row, values in enumerate(feature.encode(column, own_mark or mark, found), self._starts[n]):
                 matrix[row] = values
+            if from_pandas and self.separator and isinstance(feature, Category):
+                found += feature.lost_words(column)
         if notes is not None:
             notes += _shortened(found)
         return np.ascontiguousarray(matrix.T)

@@ -18,7 +18,7 @@ from lib.tables.numbers import Written
 BYTES_A_CELL = 60  # as a Python object, and then as text
 
 
-def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Grid:
+def read_workbook(path: Path, expected: Collection[str], sheet: str | None, decimal: str | None) -> Grid:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             largest = max((member.file_size for member in archive.infolist()), default=0)
@@ -45,12 +45,12 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> G
     del rows[: header.row + 1]
     # Numbers stored as text show the user's decimal mark. True numbers are written to match.
     typed = [cell.strip().lower() for row in rows[:1000] for cell in row if isinstance(cell, str)]
-    mark = Written.of(pa.array(typed, pa.string())).proven_mark or "."
+    mark = decimal or Written.of(pa.array(typed, pa.string())).proven_mark or "."
     columns = [
         pa.chunked_array([[_text(row[place], mark) or None for row in rows]], pa.string())
         for place in range(len(header.cells))
     ]
-    return Grid(header.cells, columns, "", notes)
+    return Grid(header.cells, columns, "", notes, mark)
 
 
 def _candidates(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[str]:

@@ -99,3 +99,9 @@ def test_a_cell_merged_down_is_in_each_of_its_rows(tmp_path):
     rows = [[], [None, "region", "n"], [None, "north", 1], [None, None, 2], [None, "south", 3]]
     path = save_workbook(tmp_path / "book.xlsx", {"Data": rows}, merge="B3:B4")
     assert read_table(path)["region"].tolist() == ["north", "north", "south"]
+
+
+def test_a_sheets_true_numbers_are_never_in_doubt(tmp_path):
+    path = save_workbook(tmp_path / "book.xlsx", {"Data": [["x", "tags"], [1.125, "1,2"]]})
+    schema = Schema.of(pd.DataFrame({"x": [1, 2]}))
+    assert schema.encode(read_table(path, schema=schema)).tolist() == [[1.125]]

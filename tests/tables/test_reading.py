@@ -256,3 +256,9 @@ def test_a_model_of_a_file_reads_the_frame_that_pandas_makes_of_it(read, tmp_pat
     )
     schema, by_pandas = Schema.of(frame), pd.read_csv(tmp_path / "table.csv")
     np.testing.assert_array_equal(schema.encode(by_pandas), schema.encode(frame))
+
+
+def test_a_level_that_pandas_has_blanked_is_named(read, tmp_path):
+    schema, notes = Schema.of(read("country,n\nNA,1\nNO,2\n")), []
+    schema.encode(pd.read_csv(tmp_path / "table.csv"), notes)
+    assert "'NA' was a value of 'country' in training" in notes[0]

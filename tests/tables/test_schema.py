@@ -55,6 +55,17 @@ def test_codes_match_whether_they_come_as_text_or_floats():
     assert predicted(fitted(pd.Categorical([2.0, 7.0, None]))[0], ["7"])[0] == 1
 
 
+def test_a_word_that_pandas_blanked_in_training_stays_blank():
+    assert np.isnan(predicted(fitted(["none", "some", None])[0], ["None"])[0])
+
+
+def test_cells_that_overrule_training_are_named():
+    values, notes = predicted(fitted(["1,200.5", "7"])[0], ["1,200", "2,5"])
+    assert values.tolist() == pytest.approx([1.2, 2.5])
+    assert "',' as the decimal mark" in notes
+    assert "the month first, unlike" in predicted(fitted(["31/01/2024", "01/02/2024"])[0], ["01/31/2024"])[1]
+
+
 def test_infinity_is_missing_and_huge_numbers_are_clipped():
     schema, matrix = fitted([1, np.inf, -1e300])
     np.testing.assert_array_equal(matrix[:, 0], [1, NAN, np.finfo(np.float32).min])
@@ -143,7 +154,7 @@ def test_a_nearly_numeric_column_is_read_as_numbers_and_its_strays_are_named():
     np.testing.assert_array_equal(matrix[:, 0], [*range(990, 1090), NAN])
     assert schema.notes == [
         "'x' is read as numbers: '$1,000' as 1000.",
-        "'x' holds numbers, so 'call us' in 1 row counts as missing.",
+        "'x' holds numbers, so 'call us', in 1 row, will count as missing.",
     ]
     np.testing.assert_array_equal(predicted(schema, ["1,200", "call us"])[0], [1200, NAN])
     with pytest.raises(InputError, match="'x' held numbers in training, but here has 'a'"):
