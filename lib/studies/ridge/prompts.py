@@ -22,7 +22,7 @@ SOLVED = "Each of these solved tasks ends with its best lambda.\n{columns},lambd
 QUESTION = "\nNew task: {target}\nReply with its best lambda only, as a bare number."
 # Plain text has no reply, so it stops where the number belongs.
 NEXT_ROW = "{target},"
-NEXT_WORD = "{target}\nThe best lambda for this task is"
+NEXT_WORD = "{target}\nThe best choice for this task is lambda ="
 
 NUMBER = re.compile(
     r"(?<![\w.])(?:10\s*(?:\^|\*\*)\s*[{(]?(?P<power>[-+]?\d{1,2})"
