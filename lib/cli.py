@@ -69,6 +69,9 @@ def parser() -> Parser:
         each.add_argument("--threads", type=_positive, metavar="N", help="default: every core")
     for each in (fit, predict, recommend, report):
         each.add_argument("--encoding", default="utf-8", help="of a text file, such as cp1252")
+        each.add_argument(
+            "--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', where 1,200 is in doubt"
+        )
         each.add_argument("--sheet", help="of a workbook")
     return top
 

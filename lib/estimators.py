@@ -9,6 +9,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -80,7 +81,8 @@ class _MetaBlend(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None) -> Self:
         """No group spans two folds. With `times`, a fold is scored only on rows later than its training."""
         started, options = time.monotonic(), self._options()
-        prepared = prepare(Table(self._frame(X), self._target(y), sample_weight, groups, times), options)
+        others = (_column(each) for each in (sample_weight, groups, times))
+        prepared = prepare(Table(self._frame(X), self._target(y), *others), options)
         self._tell(wording.task_line(prepared))
         chosen = [proposals.from_portfolio(prepared)] if self.use_portfolio else []
         if self.configs is not None:
@@ -88,6 +90,7 @@ class _MetaBlend(BaseEstimator):
         if self.llm is not None:
             chosen.append(self._ask(prepared, options))
         self._adopt(train(prepared, chosen, options, started, self.verbose), _has_names(X))
+        self.notes_: list[str] = [*prepared.reading_notes, *self.notes_]
         self._tell(*self.notes_, self.reasoning_, wording.closing_text(self.model_))
         for warning in self.model_.summary.warnings:
             warnings.warn(warning, UserWarning, stacklevel=2)
@@ -234,8 +237,11 @@ def load(path: str | Path) -> MetaBlendClassifier | MetaBlendRegressor:
     return (MetaBlendClassifier() if model.classes else MetaBlendRegressor())._adopt(model, has_names)
 
 
+def _column(values: Any) -> Any:
+    return values if values is None or isinstance(values, pd.Series | pd.Index) else np.asarray(values)
+
+
 def _has_names(X: Any) -> bool:
     """An array has none, and nor has a frame whose columns are merely numbered in order."""
-    names = getattr(X, "column_names", None) if not isinstance(X, pd.DataFrame) else None
-    names = list(names or getattr(X, "columns", ()))
+    names = X.column_names if isinstance(X, pa.Table) else getattr(X, "columns", ())
     return list(map(str, names)) != list(map(str, range(len(names))))

@@ -108,7 +108,9 @@ def _options(given: Namespace, **more: Any) -> Options:
 
 
 def _read(given: Namespace, as_written: list[str], **more: Any) -> pd.DataFrame:
-    return read_table(given.table, as_written, encoding=given.encoding, sheet=given.sheet, **more)
+    return read_table(
+        given.table, as_written, encoding=given.encoding, decimal=given.decimal, sheet=given.sheet, **more
+    )
 
 
 def _prepare(given: Namespace, options: Options) -> Prepared:
@@ -117,17 +119,19 @@ def _prepare(given: Namespace, options: Options) -> Prepared:
         raise InputError(
             f"{listed([given.target])} is the target, so it cannot also be dropped, a weight or a group."
         )
-    frame = _read(given, roles)
-    if absent := [name for name in (*given.drop, given.time) if name is not None and name not in frame]:
-        raise InputError(f"{given.table} has no column {listed(absent)}. It has {listed(frame)}.")
+    frame = _read(given, [*roles, *given.drop, *filter(None, [given.time])])
     others = (None if name is None else frame[name] for name in (given.weight, given.group, given.time))
-    prepared = prepare(
-        Table(frame.drop(columns=[*roles, *given.drop]), frame[given.target], *others), options
-    )
+    table = Table(frame.drop(columns=[*roles, *given.drop]), frame[given.target], *others)
+    try:
+        prepared = prepare(table, options)
+    except InputError as error:
+        if "blank or infinite in" in str(error):
+            raise InputError(f"{error} --drop-unlabelled drops them.") from None
+        raise
     _say(wording.task_line(prepared))
     if not (given.task and given.metric):
         _say("Use --task or --metric to choose otherwise.")
-    _say_notes(prepared.notes)
+    _say_notes([*prepared.reading_notes, *prepared.notes])
     return prepared
 
 

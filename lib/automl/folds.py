@@ -38,7 +38,7 @@ def by_group(groups: np.ndarray, classes: np.ndarray, folds: int, seed: int) -> 
     assigned = assign_folds((rarest * (len(groups) + 1) - sizes)[dealt], folds, 1, seed)[0]
     # The first fold decides which models go on, so it should be of an ordinary size.
     rows = np.bincount(assigned, sizes[dealt])
-    order = np.argsort(np.abs(np.log(rows / rows.mean())).round(), kind="stable")
+    order = np.lexsort((np.abs(np.log(rows / np.median(rows))).round(), rows > len(groups) / 2))
     of_group = np.full(len(sizes), NEVER_LEFT_OUT, np.int32)
     of_group[dealt] = np.argsort(order)[assigned]
     return of_group[groups]

@@ -9,11 +9,9 @@ import numpy as np
 
 from lib.automl.model import Model
 from lib.automl.options import Table
-from lib.automl.preparation import usable_rows
-from lib.tables.columns import codes_of
+from lib.automl.scoring import labelled_rows
 from lib.tables.errors import InputError, listed
 from lib.tables.metrics import METRICS, Metric
-from lib.tables.target import Target
 
 CELLS_AT_ONCE = 2_000_000
 MOST_GIVEN_ROWS = 5000
@@ -21,16 +19,9 @@ MOST_GIVEN_ROWS = 5000
 
 def importance_on(model: Model, table: Table) -> dict[str, Any] | None:
     """Of the whole model, on a user's labelled rows."""
-    table, _ = usable_rows(table, drop_unlabelled=True)
-    if not len(table.target):
-        raise InputError(f"No row has a value of {listed([model.target])}, so nothing can be scored.")
-    if model.classes:
-        # As text, since a file's labels are text even if the model's are not.
-        target = codes_of(table.target.astype(str), list(map(str, model.classes)))
-        if len(unknown := table.target[target == len(model.classes)].unique()):
-            raise InputError(f"The model knows no class {listed(unknown)}. It has {listed(model.classes)}.")
-    else:
-        target = Target.of(table.target, "regression").values
+    table, target = labelled_rows(model, table)
+    if model.classes and len(unknown := table.target[target == len(model.classes)].unique()):
+        raise InputError(f"The model knows no class {listed(unknown)}. It has {listed(model.classes)}.")
     name = model.summary.metric if model.summary.metric in ("mae", "rmsle") else "rmse"
     features, metric = model.schema.encode(table.features), METRICS["nll" if model.classes else name]
     return permutation_importance(

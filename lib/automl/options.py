@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lib.store import Store
@@ -23,6 +24,10 @@ class Table:
     weights: Any = None
     groups: Any = None
     times: Any = None
+
+    def only(self, rows: np.ndarray) -> "Table":
+        parts: list[Any] = [None if each is None else each[rows] for each in vars(self).values()]
+        return Table(*parts)
 
 
 @dataclass(frozen=True)

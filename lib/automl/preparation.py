@@ -1,7 +1,6 @@
 """Check a user's table and turn it into a problem to train on. Every refusal comes here, before any fit."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,14 @@ from lib.automl import folds
 from lib.automl.options import Options, Table
 from lib.automl.threshold import LABEL_METRICS
 from lib.ensemble.problem import Problem
-from lib.tables.errors import InputError, listed
+from lib.tables.cells import Cells
+from lib.tables.dates import as_times
+from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_size
 from lib.tables.metrics import METRICS, Metric, check_weights, custom_metric, metric_for
 from lib.tables.numbers import as_numbers
 from lib.tables.schema import Schema
-from lib.tables.target import Target, unlabelled
+from lib.tables.target import Target, Task, unlabelled
 
 DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
 
@@ -31,18 +32,21 @@ class Prepared:
     split: str  # how the folds were drawn, in words
     notes: list[str]
 
+    @property
+    def reading_notes(self) -> list[str]:
+        """How columns were read. These quote cells, so they are shown but never saved."""
+        return [*self.target.notes, *self.schema.notes]
+
 
 def prepare(table: Table, options: Options) -> Prepared:
-    table, notes = usable_rows(table, options.drop_unlabelled)
+    table, notes = usable_rows(table, options.drop_unlabelled, options.task)
     target = Target.of(table.target, options.task)
     metric = _metric(target, options)
-    check_size(*table.features.shape, len(target.classes))
     assignment, split = _folds(table, target, options)
+    notes += _rare_classes(target, assignment, table.times is not None)
     schema = Schema.of(table.features)
+    check_size(len(target.values), len(schema.sources), len(target.classes))
     features = schema.encode(table.features)
-    if not features.shape[1]:
-        raise InputError(" ".join(["No column is left to learn from.", *schema.notes[:2]]))
-    notes += [*target.notes, *schema.notes, *_rare_classes(target, assignment, table.times is not None)]
 
     steering = metric
     if metric.name in LABEL_METRICS:  # counts of right labels are too coarse to choose weights by
@@ -81,33 +85,25 @@ def can_score(metric: Metric, target: Target, rows: np.ndarray) -> bool:
     return len(np.unique(target.values[rows])) >= max(len(target.classes), 2)
 
 
-def usable_rows(table: Table, drop_unlabelled: bool) -> tuple[Table, list[str]]:
-    """The rows that count, with weights, groups and times as arrays, and notes on the other rows."""
+def usable_rows(table: Table, drop_unlabelled: bool, task: Task | None) -> tuple[Table, list[str]]:
+    """The rows that count, with their weights as an array, and notes on the other rows."""
     count, notes = len(table.features), []
     given = {"labels": table.target, "weights": table.weights, "groups": table.groups, "times": table.times}
     for what, values in given.items():
         if values is not None and (shape := np.shape(values)) != (count,):
             raise InputError(f"The table has {count:,} rows, but the {what} have the shape {shape}.")
-    kept = np.ones(count, bool)
-    if drop_unlabelled and (blank := unlabelled(table.target)).any():
-        kept &= ~blank
-        notes.append(f"Left out {blank.sum():,} rows with no target.")
-    weights, groups, times = (
-        None if values is None else pd.Series(values)[kept]
-        for values in (table.weights, table.groups, table.times)
+    target, weights, groups, times = (
+        values if values is None or isinstance(values, pd.Series) else pd.Series(values, name=what)
+        for what, values in given.items()
     )
-    if weights is not None:
-        weights = check_weights(as_numbers(weights))
-        if not (counted := weights > 0).all():
-            kept[kept] = counted
-            weights, groups, times = (
-                None if each is None else each[counted] for each in (weights, groups, times)
-            )
-            notes.append(f"Left out {(~counted).sum():,} rows of weight 0.")
-    features, target = (
-        (table.features, table.target) if kept.all() else (table.features[kept], table.target[kept])
-    )
-    return Table(features, target, weights, groups, times), notes
+    table = Table(table.features, target, None if weights is None else as_numbers(weights), groups, times)
+    if drop_unlabelled and (blank := unlabelled(target, task)).any():
+        table = table.only(~blank)
+        notes.append(f"Left out {counted(blank.sum(), 'row')} with no target.")
+    if weights is not None and (idle := check_weights(table.weights) == 0).any():
+        table = table.only(~idle)
+        notes.append(f"Left out {counted(idle.sum(), 'row')} of weight 0.")
+    return table, notes
 
 
 def _metric(target: Target, options: Options) -> Metric:
@@ -125,37 +121,29 @@ def _folds(table: Table, target: Target, options: Options) -> tuple[np.ndarray, 
     if table.groups is not None and table.times is not None:
         raise InputError("Folds follow either groups or time. Give one of the two.")
     if table.times is not None:
-        return folds.by_time(_moments(_filled(table.times, "time")), options.folds), "in time order"
+        times = as_times(table.times)
+        _refuse_blanks("time", np.isnan(times))
+        return folds.by_time(times, options.folds), "in time order"
     classes = target.values if target.classes else np.zeros(len(target.values), int)
     if table.groups is None:
         return folds.at_random(classes, options.folds, options.seed), "drawn at random"
-    groups = pd.factorize(_filled(table.groups, "group"))[0]
+    groups = Cells.of(table.groups).codes
+    _refuse_blanks("group", groups < 0)
     return folds.by_group(groups, classes, options.folds, options.seed), "of whole groups"
 
 
-def _filled(column: pd.Series, what: str) -> pd.Series:
-    if blank := column.isna().sum():
-        raise InputError(f"The {what} is blank in {blank:,} rows. Fill it in, or remove those rows.")
-    return column
-
-
-def _moments(column: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy()
-    return pd.to_datetime(column, utc=True).astype("int64").to_numpy()
+def _refuse_blanks(what: str, blank: np.ndarray) -> None:
+    if blank.any():
+        raise InputError(
+            f"The {what} is blank in {counted(blank.sum(), 'row')}. Fill it in, or drop those rows."
+        )
 
 
 def _rare_classes(target: Target, assignment: np.ndarray, in_time_order: bool) -> list[str]:
-    def labels(present: np.ndarray) -> list[Any]:
-        return [label for number, label in enumerate(target.classes) if number not in present]
-
     always_trained = assignment == folds.NEVER_LEFT_OUT
     if in_time_order:
-        late = labels(np.unique(target.values[always_trained]))
-        return [
-            f"These classes occur only in the latest rows, so some folds cannot learn them: {listed(late)}."
-        ] * bool(late)
-    unscored = labels(np.unique(target.values[~always_trained]))
-    return [
-        f"These classes are too rare to leave out, so they are learned but not scored: {listed(unscored)}."
-    ] * bool(unscored)
+        rows, fate = always_trained, "occur only in the latest rows, so some folds cannot learn them"
+    else:
+        rows, fate = ~always_trained, "are too rare to leave out, so they are learned but not scored"
+    numbers = np.setdiff1d(np.arange(len(target.classes)), target.values[rows]) if target.classes else ()
+    return [f"These classes {fate}: {listed(target.classes[n] for n in numbers)}."] if len(numbers) else []

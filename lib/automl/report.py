@@ -10,6 +10,7 @@ from lib.automl.importance import importance_on
 from lib.automl.model import Model
 from lib.automl.options import Table
 from lib.store import atomic
+from lib.tables.errors import listed
 
 COLUMNS_SHOWN = 25  # the others are folded away
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"  # the browser runs and fetches nothing
@@ -44,8 +45,9 @@ def fragment(model: Model, table: Table | None = None) -> str:
     ]
     if summary.reasoning:
         parts += [_tag("h2", "The language model's reasoning"), _tag("p", summary.reasoning, "reasoning")]
-    if summary.notes:
-        parts += [_tag("h2", "Notes"), f"<ul>{''.join(_tag('li', note) for note in summary.notes)}</ul>"]
+    aside = sorted({*model.columns} - {*model.schema.names})
+    if notes := [*summary.notes, *([f"These columns were set aside: {listed(aside, 50)}."] if aside else [])]:
+        parts += [_tag("h2", "Notes"), f"<ul>{''.join(_tag('li', note) for note in notes)}</ul>"]
     style = Path(__file__).with_name("report.css").read_text("utf-8")
     return "\n".join([f'<style>{style}</style><div class="metablend">', *parts, "</div>"])
 

@@ -29,3 +29,8 @@ def choose(probabilities: np.ndarray, threshold: float | None) -> np.ndarray:
     if threshold is None:
         return probabilities.argmax(axis=1)
     return (probabilities[:, 1].astype(np.float64) > threshold).astype(int)
+
+
+def as_judged(predictions: np.ndarray, threshold: float | None) -> np.ndarray:
+    """What to give a metric, which takes the likeliest class, so that it sees the threshold's choice."""
+    return predictions if threshold is None else np.eye(2)[choose(predictions, threshold)]

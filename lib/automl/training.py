@@ -16,7 +16,7 @@ from lib.automl.model import Model, Summary
 from lib.automl.options import Options
 from lib.automl.preparation import Prepared, can_score, smooth_metric
 from lib.automl.proposals import Proposals
-from lib.automl.threshold import LABEL_METRICS, best_threshold, choose
+from lib.automl.threshold import LABEL_METRICS, as_judged, best_threshold
 from lib.ensemble.racing import Ensemble, NothingFitted, Outcome, Race, folds_needed
 from lib.ensemble.space import distinct
 from lib.tables.errors import InputError
@@ -59,14 +59,13 @@ def train(
         notes.append(
             f"The left-out rows are too uniform for {prepared.metric.name}, so the score is {metric.name}."
         )
-    threshold, judged = None, outcome.out_of_fold
+    threshold = None
     if metric.name in LABEL_METRICS and prepared.target.kind == "binary" and np.ptp(target):
-        threshold = best_threshold(metric.name, target, judged[:, 1], weights)
-        judged = np.eye(2)[choose(judged, threshold)]
+        threshold = best_threshold(metric.name, target, outcome.out_of_fold[:, 1], weights)
     summary = Summary(
         metric=metric.name,
         higher_is_better=metric.higher_is_better,
-        score=metric.score(metric.weighted(weights).loss(target, judged)),
+        score=metric.score(metric.weighted(weights).loss(target, as_judged(outcome.out_of_fold, threshold))),
         rows=len(problem.target),
         scored_rows=len(target),
         folds=folds,

@@ -1,0 +1,14 @@
+profile: quick
+path: null
+target: price
+drop: []
+task: null
+metric: null
+weight: null
+group: null
+time: null
+held_back: 0.2
+folds: 3
+time_limit: null
+llm: null
+seed: 0

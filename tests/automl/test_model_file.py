@@ -1,0 +1,146 @@
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lib.automl import model_file
+from lib.automl.model_file import load_model, save_model
+from lib.automl.report import fragment
+from lib.tables.errors import InputError
+from tests.automl.fixtures import CHEAP, fitted
+from tests.problems import table
+
+VERSION_1 = Path(__file__).with_name("version_1")
+COLUMNS = {
+    "number": lambda rng, rows: rng.normal(size=rows) * 10.0 ** rng.integers(-20, 45),
+    "count": lambda rng, rows: pd.array(rng.integers(5, size=rows), "Int32"),
+    "flag": lambda rng, rows: pd.array(rng.random(rows) < 0.5, "boolean"),
+    "level": lambda rng, rows: rng.choice(["NA", "é", "a,b", "<b>"], rows),
+    "money": lambda rng, rows: [f"${amount:,}" for amount in rng.integers(10**5, size=rows)],
+    "day": lambda rng, rows: pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=rows), "D"),
+    "constant": lambda rng, rows: np.ones(rows),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    save_model(fitted(table("binary")), tmp_path / "model.mb")
+    return tmp_path / "model.mb"
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary", "multiclass"])
+def test_files_of_version_1_predict_what_they_did(kind, metablend):
+    """Never remake these files: they stand for those that users have saved."""
+    model = load_model(VERSION_1 / f"{kind}.mb")
+    assert {bag[0].family for _, bag in model.ensemble.members} == set(CHEAP)
+    assert "Leaderboard" in fragment(model)
+    for flags, name in [([], kind), (["--proba"], f"{kind}_proba")][: 1 + bool(model.classes)]:
+        metablend("predict --out p.csv", str(VERSION_1 / f"{kind}.mb"), str(VERSION_1 / "rows.csv"), *flags)
+        pd.testing.assert_frame_equal(pd.read_csv("p.csv"), pd.read_csv(VERSION_1 / f"{name}.csv"), rtol=1e-4)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.integers(12, 90),
+    st.lists(st.sampled_from(list(COLUMNS)), max_size=4),
+    st.sampled_from(["rmse", "rmsle", "mae", "r2", "auc", "nll", "accuracy", "f1"]),
+    st.sampled_from(list(CHEAP)),
+    st.sampled_from(["weights", "groups", "times", "nothing"]),
+)
+def test_any_table_goes_through_fit_save_load_and_predict(
+    tmp_path_factory, seed, rows, types, metric, family, extra
+):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({f"{name} [{place}]": COLUMNS[name](rng, rows) for place, name in enumerate(types)})
+    frame = frame.mask(rng.random(frame.shape) < 0.15).assign(x=rng.normal(size=rows))
+    if metric in ("rmse", "rmsle", "mae", "r2"):
+        frame["y"] = np.exp(frame["x"])
+    else:
+        labels = ["a", "b"] if metric in ("auc", "f1") else ["a", "b", "c", "d"]
+        frame["y"] = rng.permutation([*rng.choice(labels, rng.integers(1, 8)), "b", *["a"] * rows][:rows])
+    given = {} if extra == "nothing" else {extra: rng.permutation(rows) % 11 + 1}
+    model = fitted(frame, [family], metric=metric, **given)
+    save_model(model, path := tmp_path_factory.getbasetemp() / "generated.mb")
+    loaded, outputs = load_model(path), model.outputs(frame)
+    assert np.isfinite(outputs).all() and np.isfinite(model.summary.score)
+    assert loaded.summary == model.summary and "Leaderboard" in fragment(loaded)
+    assert (loaded.outputs(frame.iloc[:, ::-1]) == outputs).all()
+    assert (loaded.predict(frame) == model.predict(frame)).all()
+    np.testing.assert_allclose(loaded.outputs(frame[3:4]), outputs[3:4], rtol=1e-4, atol=1e-6)
+    assert len(loaded.predict(frame[:0])) == 0
+
+
+def test_it_holds_only_weighted_members_and_no_row_or_path(tmp_path):
+    frame = table("regression", 600)
+    model = fitted(frame, CHEAP, cache=tmp_path / "cache")
+    save_model(model, tmp_path / "model.mb")
+    with zipfile.ZipFile(tmp_path / "model.mb") as archive:
+        header, *parts = map(archive.read, archive.namelist())
+    content = header + b"".join(
+        pa.input_stream(pa.py_buffer(part), compression="zstd").read() for part in parts
+    )
+    assert len(parts) == 3 * sum(row["weight"] > 0 for row in model.summary.leaderboard)
+    assert tmp_path.name.encode() not in content
+    assert not any(
+        f"{value:.12f}"[:-2].encode() in content or value.tobytes() in content
+        for value in frame["y"].to_numpy()
+    )
+
+
+@pytest.mark.slow
+def test_it_can_be_moved_and_opened_in_a_process_that_cannot_unpickle(saved, tmp_path):
+    moved = tmp_path / "elsewhere é" / "other name"
+    moved.parent.mkdir()
+    expected = load_model(saved).outputs(frame := pd.DataFrame({"x": [1], "noise": [0], "colour": ["red"]}))
+    saved.rename(moved)
+    code = (
+        "import sys, pandas, lightgbm; from lib.automl.model_file import load_model\n"
+        "sys.addaudithook(lambda event, arguments: event == 'pickle.find_class' and sys.exit(3))\n"
+        f"print(load_model('other name').outputs(pandas.DataFrame({frame.to_dict('list')})).tolist())"
+    )
+    assert (
+        json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=moved.parent))
+        == expected.tolist()
+    )
+
+
+def test_a_damaged_file_gets_a_clear_error_or_is_unharmed(saved):
+    whole, frame = saved.read_bytes(), table("binary")
+    expected = load_model(saved).outputs(frame)
+    for content in (b"", whole[:-30], whole[: len(whole) // 2], pickle.dumps(expected)):
+        saved.write_bytes(content)
+        with pytest.raises(InputError, match="damaged, or is no metablend model"):
+            load_model(saved)
+    for place in range(0, len(whole), len(whole) // 60):
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
+        try:
+            assert (load_model(saved).outputs(frame) == expected).all()
+        except InputError as error:
+            assert "damaged" in str(error)
+
+
+def test_a_newer_file_asks_for_an_upgrade(saved):
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": "metablend model", "version": 99}))
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
+        load_model(saved)
+
+
+def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
+    def full(model):
+        raise OSError("No space left on device")
+
+    before, model = saved.read_bytes(), load_model(saved)
+    monkeypatch.setattr(model_file, "_pack", full)
+    with pytest.raises(OSError, match="No space"):
+        save_model(model, saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]

@@ -1,0 +1,174 @@
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from lib.automl import leaks
+from lib.automl.curves import curves
+from lib.automl.importance import permutation_importance
+from lib.automl.threshold import best_threshold
+from lib.ensemble.racing import Race
+from lib.tables.errors import InputError
+from lib.tables.metrics import METRICS
+from tests.automl.fixtures import CHEAP, fitted, prepared_of
+from tests.problems import table
+
+
+@pytest.mark.parametrize(
+    ("metric", "judge"), [("f1", metrics.f1_score), ("accuracy", metrics.accuracy_score)]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_no_threshold_beats_the_one_chosen(metric, judge, seed):
+    rng = np.random.default_rng(seed)
+    chances, weights = rng.integers(0, 16, 80) / 16, rng.uniform(0.1, 3, 80)
+    target = (rng.random(80) < chances**2).astype(int)
+    best = max(judge(target, chances > cut, sample_weight=weights) for cut in np.arange(-1, 16) / 16)
+    chosen = best_threshold(metric, target, chances, weights)
+    assert judge(target, chances > chosen, sample_weight=weights) == pytest.approx(best)
+
+
+def test_a_half_stays_where_nothing_is_better():
+    assert best_threshold("f1", np.array([0, 0, 1]), np.array([0.1, 0.2, 0.6]), None) == 0.5
+
+
+def test_a_tuned_threshold_finds_a_class_that_is_never_the_likelier():
+    rng = np.random.default_rng(0)
+    flag = rng.random(3000) < 0.2
+    frame = pd.DataFrame({"flag": flag, "y": np.where(flag & (rng.random(3000) < 0.3), "sick", "fit")})
+    model = fitted(frame, metric="f1")
+    assert ((model.predict(frame) == "sick") == flag).all()
+    assert model.summary.score == pytest.approx(metrics.f1_score(frame["y"] == "sick", flag))
+
+
+def test_weights_follow_positions_and_reach_the_fit():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.integers(2, size=400), "y": [0.0, 10.0] * 200})
+    weights = pd.Series([1, 9] * 200, index=rng.permutation(400))
+    model = fitted(frame, weights=weights, task="regression")
+    assert model.predict(frame).mean() == pytest.approx(9, abs=0.2)
+    assert model.summary.score == pytest.approx(3, abs=0.1)
+
+
+def test_a_row_of_weight_zero_is_as_good_as_absent():
+    frame = table("regression")
+    spoilt = frame.assign(y=frame["y"].mask(frame.index >= 200, 1e6))
+    model = fitted(spoilt, weights=frame.index < 200)
+    np.testing.assert_allclose(model.predict(frame), fitted(frame[:200]).predict(frame), rtol=1e-6)
+    assert "Left out 40 rows of weight 0." in model.summary.notes
+
+
+def test_a_custom_metric_gets_the_users_labels_and_gives_the_score():
+    def precision(truth, chances):
+        return metrics.average_precision_score(truth, chances, pos_label="yes")
+
+    frame = table("binary")
+    summary = fitted(frame, metric=precision, higher_is_better=True).summary
+    outcome = Race(prepared_of(frame, folds=3).problem, 1).run([CHEAP["lgbm"]])
+    assert summary.metric == "precision" and summary.higher_is_better
+    assert summary.score == pytest.approx(precision(frame["y"][outcome.rows], outcome.out_of_fold[:, 1]))
+
+
+@pytest.mark.parametrize(("positives", "metric"), [(5, "auc"), (2, "auc"), (1, "nll")])
+def test_a_class_rarer_than_the_folds_is_kept_and_scored_if_it_can_be(positives, metric):
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 555), "y": np.arange(555) < positives})
+    model = fitted(frame, folds=5)
+    assert model.classes == [False, True] and model.summary.metric == metric
+    assert model.summary.rows == 555 and np.isfinite(model.summary.score)
+    assert metric == "auc" or "too uniform for auc" in model.summary.notes[-1]
+
+
+def test_a_class_of_one_row_is_learned_by_every_fold():
+    frame = table("multiclass")
+    frame.loc[0, "y"] = "lone"
+    model = fitted(frame, CHEAP)
+    assert model.classes == ["lone", "low", "mid", "top"] and model.summary.scored_rows == 239
+    assert all(each.output.present == (0, 1, 2, 3) for _, bag in model.ensemble.members for each in bag)
+    assert any("'lone'" in note for note in model.summary.notes)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 6])
+def test_a_tiny_table_gives_a_model(rows):
+    frame = pd.DataFrame({"x": np.arange(rows) / 3, "y": np.arange(rows) * 1.5})
+    model = fitted(frame, CHEAP, metric="r2", task="regression", folds=5)
+    assert model.summary.metric == "r2" and np.isfinite(model.predict(frame)).all()
+
+
+def test_a_time_limit_that_has_passed_still_gives_a_model():
+    model = fitted(table("regression"), CHEAP, time_limit=1, started=time.monotonic() - 5)
+    assert [row["status"] for row in model.summary.leaderboard] == ["blended"] + ["out of time"] * 3
+    assert "time limit ended training, with 1 of 3 folds" in model.summary.notes[-1]
+    assert model.summary.importance is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (dict(folds=1), "folds"),
+        (dict(seed=-1), "seed"),
+        (dict(time_limit=float("nan")), "time limit"),
+        (dict(metric=max), "higher_is_better"),
+        (dict(metric="auc"), "no metric for a regression task"),
+        (dict(metric="rmsle"), "negative in"),
+        (dict(weights=[-1] * 240), "negative"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        prepared_of(table("regression").eval("y = y - 20"), **options)
+
+
+def warnings_for(frame):
+    prepared = prepared_of(frame)
+    return leaks.giveaways(prepared.problem, prepared.schema.sources) + leaks.copies(prepared.problem)
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary", "multiclass"])
+def test_a_column_that_gives_the_target_away_is_named(kind):
+    frame = table(kind).assign(x=lambda rows: rows["x"].round())
+    assert warnings_for(frame.assign(z=np.random.default_rng(0).random(240)).sort_values("y")) == []
+    leak = (frame["y"] - 20) ** 2 * np.sign(frame["y"] - 20) if kind == "regression" else frame["y"] + "!"
+    [warning] = warnings_for(frame.assign(leak=leak))
+    assert warning.startswith("'leak' alone predicts")
+
+
+def test_copied_rows_are_noticed_unless_few_values_explain_them():
+    frame = table("binary").drop(columns="x").dropna()
+    [warning] = warnings_for(pd.concat([frame, frame[:60]]))
+    assert 30 < int(warning.partition("%")[0]) <= 100 * 120 / (len(frame) + 60)
+    assert warnings_for(frame.drop(columns="noise")) == []
+
+
+def test_importance_matches_its_formula():
+    """Shuffling x in y = b x raises the squared error by 2 b^2 var(x)."""
+    features = np.random.default_rng(0).normal(size=(20_000, 4))
+
+    def predict(rows):
+        return rows @ [3, 0, 1, 1]
+
+    sources = ["a", "b", "date", "date"]
+    found = permutation_importance(
+        predict, features, predict(features), None, sources, METRICS["rmse"], 20_000
+    )
+    assert dict(found["rises"]) == pytest.approx({"a": 18**0.5, "date": 2, "b": 0}, rel=0.03)
+    assert [name for name, _ in found["rises"]] == ["a", "date", "b"]
+
+
+def test_curves_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    chances, weights = rng.random(20_000), rng.choice([0.5, 1.5], 20_000)
+    target = (rng.random(20_000) < chances).astype(int)
+    found = curves(target, np.column_stack([1 - chances, chances]), weights, 0.3)
+    area = metrics.auc(*np.transpose(found["roc"]))
+    assert area == pytest.approx(metrics.roc_auc_score(target, chances, sample_weight=weights), abs=1e-3)
+    expected = metrics.confusion_matrix(target, chances > 0.3, sample_weight=weights / weights.mean())
+    np.testing.assert_allclose(found["confusion"]["counts"], expected)
+    np.testing.assert_allclose(*np.transpose(found["calibration"]), atol=0.04)
+
+
+def test_many_classes_are_pooled_in_the_confusion_matrix():
+    target = np.repeat(np.arange(20), np.arange(20) + 1)
+    confusion = curves(target, np.eye(20)[target], None, None)["confusion"]
+    assert confusion["classes"] == list(range(8, 20))
+    assert np.diag(confusion["counts"]).tolist() == [*range(9, 21), 36]

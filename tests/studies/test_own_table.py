@@ -1,0 +1,28 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+
+import lib
+from lib.studies import own_table
+from tests.problems import table
+
+
+def test_held_back_rows_are_the_latest_or_whole_groups():
+    frame = pd.DataFrame({"shop": np.arange(100) % 10, "day": np.arange(100)[::-1]})
+    assert own_table.hold_back(frame, 0.2, None, "day", 0)[1]["day"].tolist() == list(range(99, 79, -1))
+    train, new = own_table.hold_back(frame, 0.2, "shop", None, 0)
+    assert len(new) == 20 and not set(train["shop"]) & set(new["shop"])
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_on_a_users_file(run_notebook, tmp_path):
+    frame = table("binary").assign(shop=np.arange(240) // 4, id=range(240))
+    frame.to_csv(file := tmp_path / "mine.csv", index=False, sep=";", decimal=",")
+    given = dict(path=str(file), target="y", drop=["id"], metric="f1", group="shop", folds=2)
+    run = run_notebook("00_your_own_table", **given)
+    folder = run.outputs / "models" / "00_your_own_table"
+    _, new = own_table.hold_back(frame, 0.2, "shop", None, 0)
+    expected = f1_score(new["y"], lib.load(folder / "model.mb").predict(new), pos_label="yes")
+    assert run.table("00_your_own_table/scores")["score"][1] == pytest.approx(expected) and expected > 0.8
+    assert "ROC curve" in (folder / "report.html").read_text("utf-8")
