@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from lib.tables.errors import InputError
+from lib.tables.errors import InputError, counted
 
 MOST_ROWS = 20_000_000
 MOST_COLUMNS = 100_000
@@ -38,7 +38,10 @@ def check_size(rows: int, columns: int, classes: int = 0) -> None:
     check_shape(rows, columns)
     check_classes(classes)
     needed = rows * (columns * TRAINING_BYTES_A_CELL + max(classes, 1) * TRAINING_BYTES_A_PREDICTION)
-    job = f"Training on {rows:,} rows of {columns:,} columns" + f" and {classes:,} classes" * (classes > 2)
+    job = (
+        f"Training on {counted(rows, 'row')} of {counted(columns, 'column')}"
+        + f" and {classes:,} classes" * (classes > 2)
+    )
     check_memory(needed, free_memory(), job)
 
 

@@ -110,7 +110,7 @@ def _frame(
             continue  # left by a separator at the end of each line
         numbers = None if place in texts or name in as_written else plain_numbers(cells, mark)
         columns[name] = pd.array(cells, "str") if numbers is None else numbers
-    frame = pd.DataFrame(columns, copy=False)
+    frame = pd.DataFrame(columns, copy=len(columns) > 100)  # a wide frame is quicker as one block
     frame.attrs = {"decimal": mark, "separator": grid.separator, "notes": (*grid.notes, *notes)}
     return frame
 
