@@ -175,6 +175,8 @@ def custom_metric(
     `classes`, or their positions without it. The loss is the value, negated if higher is better.
     """
     name = getattr(function, "__name__", "custom")
+    if name in METRICS:  # or it would be taken for ours wherever a metric is looked up by name
+        name = f"custom {name}"
     loss = partial(_custom_loss, function, name, -1 if higher_is_better else 1, np.asarray(classes))
     part = _positive_class if kind == "binary" else _whole
     return Metric(name, (kind,), loss, part, higher_is_better, best_score=0)

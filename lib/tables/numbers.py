@@ -143,12 +143,14 @@ class Numbers:
 
 
 def _usual_unit(units: np.ndarray, counts: np.ndarray) -> str:
-    """A currency or percent sign may stand on some cells only; letters, as in seat 12A, may not."""
+    """A currency may stand on some cells only. Letters, as in seat 12A, must stand on nearly all."""
     names, places = np.unique(units, return_inverse=True)
     totals = np.bincount(places, counts) * (names != "")
     unit = str(names[totals.argmax()]) if totals.any() else ""
     share = totals.max() / max(counts.sum(), 1)
-    return unit if share >= (0 if {*unit} & {*SIGNS} else 0.5 if unit == "%" else 0.9) else ""
+    if unit == "%":
+        return unit if share >= 0.5 else ""
+    return unit if {*unit} & {*SIGNS} or (share >= 0.9 and (units == unit).sum() > 1) else ""
 
 
 def mark_of(table: pd.DataFrame | pd.Series) -> str:

@@ -84,7 +84,7 @@ class Schema:
             if from_pandas and self.separator and isinstance(feature, Category):
                 found += feature.lost_words(column)
         if notes is not None:
-            notes += _shortened(found)
+            notes += _shortened([*found, *self._blank_columns(matrix)])
         return np.ascontiguousarray(matrix.T)
 
     @cached_property
@@ -120,6 +120,17 @@ class Schema:
         matrix[self._starts[:-1][done]] = numbers
         done[done] = ~np.isinf(numbers).any(axis=1)
         return np.flatnonzero(~done)
+
+    def _blank_columns(self, matrix: np.ndarray) -> list[str]:
+        """A whole column of nothing is more often a failed export than a fact."""
+        if matrix.shape[1] < 20:
+            return []
+        blank = [
+            feature.name
+            for feature, start in zip(self.features, self._starts, strict=False)
+            if np.isnan(matrix[start, 0]) and np.isnan(matrix[start]).all()
+        ]
+        return [f"No row has a usable value in {listed(blank)}."] if blank else []
 
     def to_json(self) -> dict[str, Any]:
         """Plain lists and dictionaries. Fields at their defaults are left out."""

@@ -91,3 +91,10 @@ def test_a_metric_must_suit_its_task():
 
 def test_a_tie_is_no_win():
     assert percent_beaten(2, np.array([1, 2, 2, 3])) == 25
+
+
+def test_a_custom_metric_never_takes_the_name_of_one_of_ours():
+    def mae(target, predictions):
+        return 0
+
+    assert custom_metric(mae, "regression", False).name == "custom mae"

@@ -66,6 +66,14 @@ def test_cells_that_overrule_training_are_named():
     assert "the month first, unlike" in predicted(fitted(["31/01/2024", "01/02/2024"])[0], ["01/31/2024"])[1]
 
 
+def test_a_column_that_has_gone_blank_is_named():
+    assert predicted(fitted([1, 2])[0], [None] * 20)[1] == "No row has a usable value in 'x'."
+
+
+def test_a_stray_with_letters_is_a_stray_in_a_row_alone_too():
+    assert np.isnan(predicted(fitted([1, 2])[0], ["12A"])[0])
+
+
 def test_infinity_is_missing_and_huge_numbers_are_clipped():
     schema, matrix = fitted([1, np.inf, -1e300])
     np.testing.assert_array_equal(matrix[:, 0], [1, NAN, np.finfo(np.float32).min])
