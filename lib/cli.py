@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -55,7 +56,9 @@ def parser() -> Parser:
 
     recommend = command("recommend", "ask a language model which configurations suit a table")
     _training_table(recommend)
-    recommend.add_argument("--out", type=Path, metavar="FILE", help="also save what is printed")
+    recommend.add_argument(
+        "--out", type=Path, metavar="FILE", help="also save the prompt, or the advice for --configs"
+    )
     _language_model(recommend).add_argument(
         "--prompt-only", action="store_true", help="print the prompt for a chat window, and send nothing"
     )
@@ -153,8 +156,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(given)
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with suppress(BrokenPipeError):
+        sys.stderr.flush()
+        sys.stdout.flush()
     os._exit(status)  # every file is closed, and unloading the libraries one by one takes long
 
 

@@ -129,7 +129,7 @@ class _MetaBlend(BaseEstimator):
     def _adopt(self, model: Model, has_names: bool) -> Self:
         self.model_, summary = model, model.summary
         self.n_features_in_ = len(model.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names:
             self.feature_names_in_ = np.array(model.columns, object)
         if model.classes:

@@ -5,6 +5,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -82,15 +83,16 @@ def recommend(given: Namespace) -> None:
     options = _options(given, cache=given.cache)
     prepared = _prepare(given, options)
     if given.prompt_only:
-        text = proposals.prompt(prepared, given.zero_shot) + "\n"
+        text = shown = proposals.prompt(prepared, given.zero_shot)
     else:
         advice = _ask(given, prepared, options) if given.llm else proposals.from_portfolio(prepared)
         _say_notes(advice.notes if given.llm else ["No --llm was given, so this is the portfolio."])
         text = advice.as_reply()
+        shown = f"{advice.reasoning}\n\n{replace(advice, reasoning='').as_reply()}".strip()
     if given.out:
         with atomic(given.out) as scratch:
-            scratch.write_text(text, "utf-8")
-    print(text, end="")
+            scratch.write_text(f"{text}\n", "utf-8")
+    _show(shown)
 
 
 def report(given: Namespace) -> None:

@@ -32,7 +32,9 @@ def by_group(groups: np.ndarray, classes: np.ndarray, folds: int, seed: int) -> 
     dealt = np.ones(len(sizes), bool)
     dealt[some_group[(counts > 0) & ~spread]] = False
     if dealt.sum() < 2:
-        raise InputError("No class has two rows (or groups), so none can be both learned and scored.")
+        raise InputError(
+            "Too few rows can be left out for scoring: the classes occur in only one row, or one group, each."
+        )
 
     folds = min(folds, int(dealt.sum()))
     assigned = assign_folds((rarest * (len(groups) + 1) - sizes)[dealt], folds, 1, seed)[0]

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from lib.automl.metric_choice import smooth_metric
 from lib.automl.model import Model
 from lib.automl.options import Table
 from lib.automl.scoring import labelled_rows
 from lib.tables.errors import InputError, listed
-from lib.tables.metrics import METRICS, Metric
+from lib.tables.metrics import Metric
 
-CELLS_AT_ONCE = 2_000_000
-MOST_GIVEN_ROWS = 5000
+ROWS_AT_ONCE = 4000
+GIVEN_ROWS = (100, 5000)
+GIVEN_PREDICTIONS = 200_000  # shared among the columns, within those bounds
 
 
 def importance_on(model: Model, table: Table) -> dict[str, Any] | None:
@@ -22,10 +24,13 @@ def importance_on(model: Model, table: Table) -> dict[str, Any] | None:
     table, target = labelled_rows(model, table)
     if model.classes and len(unknown := table.target[target == len(model.classes)].unique()):
         raise InputError(f"The model knows no class {listed(unknown)}. It has {listed(model.classes)}.")
-    name = model.summary.metric if model.summary.metric in ("mae", "rmsle") else "rmse"
-    features, metric = model.schema.encode(table.features), METRICS["nll" if model.classes else name]
+    features, metric = (
+        model.schema.encode(table.features),
+        smooth_metric(model.summary.metric, bool(model.classes)),
+    )
+    rows = int(np.clip(GIVEN_PREDICTIONS // len(model.schema.names), *GIVEN_ROWS))
     return permutation_importance(
-        model.ensemble.predict, features, target, table.weights, model.schema.sources, metric, MOST_GIVEN_ROWS
+        model.ensemble.predict, features, target, table.weights, model.schema.sources, metric, rows
     )
 
 
@@ -47,7 +52,7 @@ def permutation_importance(
     # The rows are in random order, so the next row's value is a shuffle that leaves no row its own.
     shuffled = np.roll(features, 1, axis=0)
     masks = [np.zeros(len(sources), bool), *(source_of == name for name in names)]
-    losses, step = [], max(CELLS_AT_ONCE // features.size, 1)
+    losses, step = [], max(ROWS_AT_ONCE // len(rows), 1)
     for start in range(0, len(masks), step):
         if time.monotonic() > ends:
             return None

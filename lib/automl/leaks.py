@@ -21,7 +21,7 @@ def giveaways(problem: Problem, sources: list[str]) -> list[str]:
 
     def variation(ordered: np.ndarray) -> float:
         steps = np.diff(ordered)
-        return np.count_nonzero(steps) if problem.classes else np.square(steps).sum()
+        return float(np.count_nonzero(steps) if problem.classes else np.square(steps).sum())
 
     if np.count_nonzero(np.diff(target)) < FEWEST_CHANGES:
         return []

@@ -25,7 +25,8 @@ HEADER = "model.json"
 
 def save_model(model: Model, path: str | Path) -> None:
     """An existing file is replaced only once the new one is whole."""
-    members, parts = [], {}
+    members = []
+    parts: dict[str, FoldModel] = {}
     for member, (weight, folds) in enumerate(model.ensemble.members):
         named = {f"members/{member}/{fold}.zst": each for fold, each in enumerate(folds)}
         members.append({"weight": weight, "folds": list(named)})

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lib.automl import folds
+from lib.automl.metric_choice import can_score, chosen_metric, smooth_metric
 from lib.automl.options import Options, Table
 from lib.automl.threshold import LABEL_METRICS
 from lib.ensemble.problem import Problem
@@ -13,12 +14,10 @@ from lib.tables.cells import Cells
 from lib.tables.dates import as_times
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_size
-from lib.tables.metrics import METRICS, Metric, check_weights, custom_metric, metric_for
+from lib.tables.metrics import Metric, check_weights
 from lib.tables.numbers import as_numbers
 from lib.tables.schema import Schema
 from lib.tables.target import Target, Task, unlabelled
-
-DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class Prepared:
 def prepare(table: Table, options: Options) -> Prepared:
     table, notes = usable_rows(table, options.drop_unlabelled, options.task)
     target = Target.of(table.target, options.task)
-    metric = _metric(target, options)
+    metric = chosen_metric(target, table.weights, options)
     assignment, split = _folds(table, target, options)
     notes += _rare_classes(target, assignment, table.times is not None)
     schema = Schema.of(table.features)
@@ -50,9 +49,9 @@ def prepare(table: Table, options: Options) -> Prepared:
 
     steering = metric
     if metric.name in LABEL_METRICS:  # counts of right labels are too coarse to choose weights by
-        steering = smooth_metric(metric)
+        steering = smooth_metric(metric.name, bool(target.classes))
     elif not can_score(metric, target, assignment == 0):
-        steering = smooth_metric(metric)
+        steering = smooth_metric(metric.name, bool(target.classes))
         notes.append(
             f"One fold is too small or too uniform for {metric.name}, so {steering.name} guides the blend."
         )
@@ -69,20 +68,6 @@ def prepare(table: Table, options: Options) -> Prepared:
     )
     name = "prediction" if table.target.name is None else str(table.target.name)
     return Prepared(name, list(map(str, table.features)), schema, target, metric, problem, split, notes)
-
-
-def smooth_metric(metric: Metric) -> Metric:
-    """A metric of the same task that any rows can be scored by, however few."""
-    if "regression" not in metric.kinds:
-        return METRICS["nll"]
-    return metric if metric in (METRICS["mae"], METRICS["rmsle"]) else METRICS["rmse"]
-
-
-def can_score(metric: Metric, target: Target, rows: np.ndarray) -> bool:
-    """AUC needs both classes and R2 a target that varies. A user's function may need either."""
-    if metric in METRICS.values() and metric.name not in ("auc", "r2"):
-        return True
-    return len(np.unique(target.values[rows])) >= max(len(target.classes), 2)
 
 
 def usable_rows(table: Table, drop_unlabelled: bool, task: Task | None) -> tuple[Table, list[str]]:
@@ -104,17 +89,6 @@ def usable_rows(table: Table, drop_unlabelled: bool, task: Task | None) -> tuple
         table = table.only(~idle)
         notes.append(f"Left out {counted(idle.sum(), 'row')} of weight 0.")
     return table, notes
-
-
-def _metric(target: Target, options: Options) -> Metric:
-    if callable(options.metric):
-        return custom_metric(options.metric, target.kind, bool(options.higher_is_better), target.classes)
-    metric = metric_for(target.kind, options.metric or DEFAULT_METRICS[target.kind])
-    if metric.log_target and (negative := (target.values < 0).sum()):
-        raise InputError(
-            f"The target is negative in {negative:,} rows, which {metric.name} cannot score. Use rmse."
-        )
-    return metric
 
 
 def _folds(table: Table, target: Target, options: Options) -> tuple[np.ndarray, str]:

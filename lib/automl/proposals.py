@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -37,7 +37,8 @@ class Proposals:
     def as_reply(self) -> str:
         """The text that `from_user` reads."""
         rows = ",\n".join(json.dumps({"family": each.family, **each.values}) for each in self.configs)
-        return f'{{"reasoning": {json.dumps(self.reasoning)},\n"models": [\n{rows}\n]}}\n'
+        reasons = f'"reasoning": {json.dumps(self.reasoning)},\n' if self.reasoning else ""
+        return f'{{{reasons}"models": [\n{rows}\n]}}'
 
 
 def from_portfolio(prepared: Prepared) -> Proposals:
@@ -55,7 +56,7 @@ def from_user(given: str | Path | Sequence[Config]) -> Proposals:
         return _from_reply(given)
     if not isinstance(given, Sequence) or not all(isinstance(each, Config) for each in given):
         raise InputError("configs must be a reply's text, a Path that holds one, or a list of Config.")
-    return Proposals("given", list(given))
+    return Proposals("given", cast(list[Config], list(given)))
 
 
 def _from_reply(text: str) -> Proposals:

@@ -81,7 +81,9 @@ def _plots(model: Model) -> Iterator[str]:
         chart = charts.against_diagonal(
             points, "false positive rate", "true positive rate", joined=True, unit=True
         )
-        figures.append((chart, f"ROC curve for the class {model.classes[1]}. The diagonal is chance."))
+        figures.append(
+            (chart, f"ROC curve for the class {listed(model.classes[1:])}. The diagonal is chance.")
+        )
     if points := curves.get("calibration"):
         x, y = {
             "regression": ("mean prediction", "mean target"),
@@ -102,7 +104,7 @@ def _plots(model: Model) -> Iterator[str]:
 
 
 def _confusion(model: Model, shown: list[int], counts: list[list[float]]) -> str:
-    labels = [*(model.classes[number] for number in shown), "(all others)"][: len(counts)]
+    labels = [*(model.classes[number] for number in shown), "others"][: len(counts)]
 
     def cells(row: list[float]) -> str:
         shade = 0.5 / (sum(row) or 1)
@@ -115,9 +117,11 @@ def _confusion(model: Model, shown: list[int], counts: list[list[float]]) -> str
 
 def _importance(found: dict[str, Any] | None, on_given_rows: bool) -> Iterator[str]:
     yield _tag("h2", "Permutation importance")
-    surer = "Give the report a labelled table that was not trained on, to measure it on more rows."
+    surer = "Give the report a labelled table that was not trained on, to measure it well."
     if found is None:
-        yield _tag("p", f"The time limit left no time to measure it. {surer}", "aside")
+        yield _tag(
+            "p", f"The fit did not measure it: time ran out, or the columns were too many. {surer}", "aside"
+        )
         return
     yield _tag(
         "p",

@@ -12,9 +12,10 @@ import numpy as np
 from lib.automl import leaks
 from lib.automl.curves import curves
 from lib.automl.importance import permutation_importance
+from lib.automl.metric_choice import can_score, smooth_metric
 from lib.automl.model import Model, Summary
 from lib.automl.options import Options
-from lib.automl.preparation import Prepared, can_score, smooth_metric
+from lib.automl.preparation import Prepared
 from lib.automl.proposals import Proposals
 from lib.automl.threshold import LABEL_METRICS, as_judged, best_threshold
 from lib.ensemble.racing import Ensemble, NothingFitted, Outcome, Race, folds_needed
@@ -23,7 +24,10 @@ from lib.tables.errors import InputError
 from lib.tables.metrics import Metric
 
 RACE_SHARE = 0.94  # of a time limit. The rest is for the last predictions, the blend and the file
-IMPORTANCE_ROWS = (100, 1000)  # a fiftieth of the table within these bounds, so that it costs a few percent
+# Importance must cost a small share of a fit, so it gets few rows, and none on a very wide table.
+IMPORTANCE_ROWS = (200, 2000)  # bounds on a 25th of the table
+IMPORTANCE_PREDICTIONS = 20_000
+IMPORTANCE_COLUMNS = 400
 
 
 def train(
@@ -114,7 +118,9 @@ def _importance(
     prepared: Prepared, ensemble: Ensemble, threads: int | None, ends: float
 ) -> dict[str, Any] | None:
     """Of the first fold's models, on rows that they were not trained on."""
-    problem = prepared.problem
+    problem, columns = prepared.problem, len(prepared.schema.names)
+    if columns > IMPORTANCE_COLUMNS:
+        return None
     first, rows = (
         Ensemble([(weight, models[:1]) for weight, models in ensemble.members]),
         problem.predicted_rows(0),
@@ -125,8 +131,8 @@ def _importance(
         problem.target[rows],
         None if problem.weights is None else problem.weights[rows],
         prepared.schema.sources,
-        smooth_metric(prepared.metric),
-        int(np.clip(len(problem.target) // 50, *IMPORTANCE_ROWS)),
+        smooth_metric(prepared.metric.name, bool(problem.classes)),
+        min(int(np.clip(len(problem.target) // 25, *IMPORTANCE_ROWS)), IMPORTANCE_PREDICTIONS // columns),
         ends,
     )
 

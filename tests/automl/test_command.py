@@ -162,8 +162,9 @@ def test_the_shipped_portfolio_fits_in_a_process_that_imports_only_what_it_needs
     heavy = {"matplotlib", "pydantic", "torch", "openai", "IPython", "lib.llm", "lib.estimators"}
     assert not imported_by(FIT) & heavy
     assert not imported_by(PREDICT) & {*heavy, "sklearn"}
+    assert not imported_by("report m.mb --out r.html") & heavy
     assert np.corrcoef(pd.read_csv("p.csv")["y"], train["y"])[0, 1] > 0.97
-    assert sorted(map(str, Path().iterdir())) == ["m.mb", "p.csv", "train.csv"]
+    assert sorted(map(str, Path().iterdir())) == ["m.mb", "p.csv", "r.html", "train.csv"]
 
 
 @pytest.mark.slow

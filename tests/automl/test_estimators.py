@@ -78,7 +78,7 @@ def test_a_missing_column_is_named():
 
 
 @pytest.mark.parametrize("family", CHEAP)
-@pytest.mark.filterwarnings("ignore:'a.b' is")
+@pytest.mark.filterwarnings("ignore:'a.b' is", "ignore:No row has a usable")
 def test_each_family_takes_punctuation_gaps_infinities_and_new_levels(family, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = split("regression")

@@ -96,6 +96,14 @@ def test_it_holds_only_weighted_members_and_no_row_or_path(tmp_path):
     )
 
 
+def test_a_cell_that_a_note_quotes_is_not_saved(metablend):
+    frame = table("regression").astype({"x": object})
+    frame.loc[0, "x"] = "ask Jane"
+    frame.to_csv("train.csv", index=False)
+    assert "ask Jane" in metablend("fit train.csv --target y --out m.mb --folds 2")
+    assert b"Jane" not in zipfile.Path("m.mb", "model.json").read_bytes()
+
+
 @pytest.mark.slow
 def test_it_can_be_moved_and_opened_in_a_process_that_cannot_unpickle(saved, tmp_path):
     moved = tmp_path / "elsewhere é" / "other name"

@@ -98,7 +98,8 @@ def test_a_pasted_reply_is_read_from_among_prose(encoding, tmp_path):
 
 
 def test_what_recommend_saves_is_what_configs_reads(metablend, train, server):
-    metablend(f"recommend train.csv --target y --out reply.json {server.flags}")
+    printed = metablend(f"recommend train.csv --target y --out reply.json {server.flags}")
+    assert printed.startswith("Small table.") and proposals.from_user(printed).configs == [FIRST]
     metablend("fit train.csv --target y --configs reply.json --no-portfolio --folds 2 --out m.mb")
     assert [row["values"] for row in load_model("m.mb").summary.leaderboard] == [FIRST.values]
 

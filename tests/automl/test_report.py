@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from lib.automl import training
 from lib.automl.charts import Axis
 from lib.automl.model_file import load_model
 from tests.problems import table
@@ -53,6 +54,14 @@ def test_a_labelled_table_gives_a_fuller_importance(kind, metablend):
     assert [text for text in texts if text in ("x", "colour", "noise")] == ["x", "colour", "noise"]
     table(kind).assign(y="maybe").to_csv("more.csv", index=False)
     assert "'maybe'" in metablend("report m.mb --table more.csv --out r.html", status=1)
+
+
+def test_a_very_wide_table_leaves_importance_to_the_report(metablend, monkeypatch):
+    monkeypatch.setattr(training, "IMPORTANCE_COLUMNS", 2)
+    table("regression").to_csv("train.csv", index=False)
+    metablend("fit train.csv --target y --out m.mb --folds 2")
+    metablend("report m.mb --out r.html")
+    assert "did not measure it" in "".join(Page("r.html").texts)
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,17 @@ def test_a_custom_metric_gets_the_users_labels_and_gives_the_score():
     assert summary.score == pytest.approx(precision(frame["y"][outcome.rows], outcome.out_of_fold[:, 1]))
 
 
+@pytest.mark.filterwarnings("error")
+def test_scikit_learns_log_loss_as_a_custom_metric_is_nll():
+    custom = fitted(table("multiclass"), CHEAP, metric=metrics.log_loss, higher_is_better=False)
+    assert custom.summary.score == pytest.approx(fitted(table("multiclass"), CHEAP).summary.score, rel=1e-5)
+
+
+def test_a_metric_that_wants_labels_fails_before_training():
+    with pytest.raises(InputError, match=r"f1_score failed.*probabilities, not labels"):
+        prepared_of(table("binary"), metric=metrics.f1_score, higher_is_better=True)
+
+
 @pytest.mark.parametrize(("positives", "metric"), [(5, "auc"), (2, "auc"), (1, "nll")])
 def test_a_class_rarer_than_the_folds_is_kept_and_scored_if_it_can_be(positives, metric):
     frame = pd.DataFrame({"x": np.linspace(0, 1, 555), "y": np.arange(555) < positives})

@@ -1,0 +1,63 @@
+"""The metric that a user asked for, and what stands in where it cannot serve."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from lib.automl.options import Options
+from lib.tables.errors import InputError, counted
+from lib.tables.metrics import METRICS, Metric, custom_metric, metric_for
+from lib.tables.target import Target
+
+DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
+
+
+def chosen_metric(target: Target, weights: np.ndarray | None, options: Options) -> Metric:
+    if callable(options.metric):
+        return _tried_out(options.metric, bool(options.higher_is_better), target, weights)
+    metric = metric_for(target.kind, options.metric or DEFAULT_METRICS[target.kind])
+    if metric.log_target and (negative := (target.values < 0).sum()):
+        raise InputError(
+            f"The target is negative in {counted(negative, 'row')}, which {metric.name} cannot score. "
+            "Use rmse."
+        )
+    return metric
+
+
+def smooth_metric(name: str, classifies: bool) -> Metric:
+    """The nearest metric to `name` that any rows can be scored by, however few."""
+    return METRICS["nll" if classifies else name if name in ("mae", "rmsle") else "rmse"]
+
+
+def can_score(metric: Metric, target: Target, rows: np.ndarray) -> bool:
+    """AUC and F1 need both classes, and R2 a target that varies. A user's function may need either."""
+    if metric in METRICS.values() and metric.name not in ("auc", "f1", "r2"):
+        return True
+    return len(np.unique(target.values[rows])) >= max(len(target.classes), 2)
+
+
+def _tried_out(
+    function: Callable[..., float], higher_is_better: bool, target: Target, weights: np.ndarray | None
+) -> Metric:
+    """Call it once on made-up predictions, so that it fails before training if it is going to."""
+    metric, rng = (
+        custom_metric(function, target.kind, higher_is_better, target.classes),
+        np.random.default_rng(0),
+    )
+    if target.kind == "multiclass":  # float32 sums can be off by more than scikit-learn's metrics allow
+        metric = replace(metric, part=lambda _, chances: chances / chances.sum(axis=1, keepdims=True))
+    if target.classes:
+        trial = rng.dirichlet(np.ones(len(target.classes)), len(target.values))
+    else:
+        trial = rng.permutation(target.values)
+    try:
+        metric.weighted(weights).loss(target.values, trial)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        given = "probabilities, not labels" if target.classes else "predicted numbers"
+        raise InputError(
+            f"The metric {metric.name} failed: {error}. It gets the target and {given}."
+        ) from error
+    return metric
