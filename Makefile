@@ -16,7 +16,7 @@ READY := $(ENV)/.metablend-ready
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
 STAMPS := $(OUTPUT_DIR)/.make
 NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
-BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_%,$(NOTEBOOKS))
+BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
 .PHONY: help all setup benchmark figures lab lint test test-fast bench clean-cache $(NOTEBOOKS) sources
 .NOTPARALLEL: # each notebook already uses every core
@@ -53,7 +53,7 @@ bench: $(READY) ## Measure the speed targets (BENCH=bench_blending picks one)
 	@status=0; for name in $(BENCH); do $(RUN) python -m benchmarks.$$name || status=1; done; exit $$status
 
 clean-cache: ## Remove the stored fits. Replies stay: they may have been paid for
-	rm -rf "$(CACHE_DIR)/fits" "$(CACHE_DIR)/suggestions"
+	rm -rf "$(CACHE_DIR)/fits" "$(CACHE_DIR)/models" "$(CACHE_DIR)/suggestions"
 
 $(READY): pyproject.toml constraints.txt scripts/install.py
 	$(PYTHON) scripts/install.py "$(ENV)"
@@ -73,7 +73,7 @@ sources:
 $(STAMPS)/04_context_blends.done: $(STAMPS)/03_kaggle_metadata.done
 $(STAMPS)/05_llm_prompting.done: $(STAMPS)/04_context_blends.done
 $(STAMPS)/06_blending.done: $(STAMPS)/05_llm_prompting.done
-$(STAMPS)/07_baselines.done $(STAMPS)/08_shuffle_robustness.done: $(STAMPS)/06_blending.done
+$(STAMPS)/07_baselines.done $(STAMPS)/08_shuffle_robustness.done $(STAMPS)/09_portfolio.done: $(STAMPS)/06_blending.done
 $(STAMPS)/14_figures.done: $(patsubst %,$(STAMPS)/%.done,$(filter-out 14_figures,$(NOTEBOOKS)))
 
 include $(wildcard make/*.mk)

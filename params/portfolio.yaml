@@ -13,3 +13,4 @@ describe_with: lib.tables.metadata:describe
 
 left_out: [leaf_id_flavia] # its 32 classes would cost as much as all the other tables together
 candidates: {catboost: 20, lgbm: 44, xgboost: 16, skmlp: 20}
+price: 0.005 # the share by which the loss must fall to be worth twice the CPU time

@@ -17,8 +17,7 @@ def install(environment: Path) -> None:
         if not (environment / "bin" / "pip").exists():
             venv.create(environment, with_pip=True, symlinks=True)
         print(f"Installing the pinned versions into {environment.name}. It takes a few minutes.", flush=True)
-        # Compiling every module takes longer than all the rest, and most are never imported.
-        pip = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", "constraints.txt"]
+        pip = [python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
         for arguments in (["--editable", ".[llm,study,cluster,dev]"], ["--no-deps", "HEBO"]):
             if subprocess.run([*pip, *arguments], cwd=ROOT).returncode:
                 sys.exit("pip failed, as it says above. Run make again to go on.")

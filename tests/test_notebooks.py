@@ -19,6 +19,7 @@ def test_the_benchmark_runs_from_tables_to_figures(run_notebook):
     run_notebook("06_blending")
     run_notebook("07_baselines", rounds=[5, 10], efficiency_tasks=["OJ"])
     run_notebook("08_shuffle_robustness", tasks=["OJ"])
+    run_notebook("09_portfolio", members=2)
     run = run_notebook("14_figures")
 
     proposals = run.table("05_llm_prompting/proposals")
@@ -28,6 +29,7 @@ def test_the_benchmark_runs_from_tables_to_figures(run_notebook):
     assert set(scores["model"]) == {"HuggingFaceTB/SmolLM2-135M-Instruct"} and (scores["score"] > 0.7).all()
     assert run.table("07_baselines/scores")["method"].nunique() == 11
     assert run.table("08_shuffle_robustness/scores")["method"].tolist() == ["Shuffle 1", "Shuffle 2"]
+    assert set(run.table("09_portfolio/scores")["method"]) == {"Portfolio-paper", "Portfolio-tuned"}
     published = {file.name for file in (run.outputs / "figures").iterdir()}
     assert {"figure_3_methods.png", "figure_4_efficiency.pdf", "table_1_methods.tex"} <= published
     assert {f"table_{number}" for number in range(1, 6)} <= {name[:7] for name in published}

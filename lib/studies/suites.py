@@ -36,6 +36,10 @@ class Task(BaseModel):
         """Its name in prompts, and in the authors' folders."""
         return f"{self.suite}_{self.name}"
 
+    @property
+    def regression(self) -> bool:
+        return self.kind == "regression"
+
 
 @cache
 def suite(name: str) -> dict[str, Task]:

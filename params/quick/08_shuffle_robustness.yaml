@@ -1,3 +1,3 @@
 profile: quick
-tasks: [Computers, SaratogaHouses, credit_data, Chile]
+tasks: [Computers, credit_data, Chile]
 seeds: 1

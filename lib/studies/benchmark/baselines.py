@@ -54,9 +54,7 @@ def unseeded_controls(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Entra
     defaults = [Config(family, {}) for family in SPACE.grids]
     for name in dict.fromkeys(cell.task for cell in cells):
         split = benchmark.split(name)
-        closest = nearest(
-            eligible(examples, split.task.label, split.task.kind == "regression"), split.metadata
-        )
+        closest = nearest(eligible(examples, split.task.label, split.task.regression), split.metadata)
         entrants += [
             Entrant(name, "Nearest-Task", configs=closest.configs),
             Entrant(name, "Defaults", configs=defaults),
@@ -65,7 +63,7 @@ def unseeded_controls(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Entra
     return entrants
 
 
-def with_wrong_metadata(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Cell]:
+def with_wrong_metadata(benchmark: Benchmark, cells: Sequence[Cell], seeds: int) -> list[Cell]:
     """The same supports, and another task's name and metadata.
 
     That task is outside the supports if one is, or the model could copy its blend. Among those, it is of
@@ -80,9 +78,11 @@ def with_wrong_metadata(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Cel
         order = generator(WRONG_METADATA, cell.task, cell.question.seed).permutation(len(others))
         donor = min(
             (others[position] for position in order),
-            key=lambda task: (task.label in shown, (task.kind == "regression") != (own.kind == "regression")),
+            key=lambda task: (task.label in shown, task.regression != own.regression),
         )
         question = replace(cell.question, name=donor.label, metadata=benchmark.split(donor.name).metadata)
         return Cell(cell.task, WRONG_METADATA, question)
 
-    return [swap(cell) for cell in cells]
+    if seeds < 1:
+        raise ValueError(f"{WRONG_METADATA} needs at least one seed.")
+    return [swap(cell) for cell in cells if cell.question.seed < seeds]

@@ -98,10 +98,9 @@ def field_of_losses(split: Split, trials: Sequence[Trial], size: int, steps: int
 
 
 def _support(split: Split, part: dict[str, Any]) -> dict[str, Any]:
-    regression = split.task.kind == "regression"
     return {
         "name": split.task.label,
-        "regression": regression,
+        "regression": split.task.regression,
         "metadata": split.metadata,
         "members": part["best"],
     }

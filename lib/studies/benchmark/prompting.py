@@ -84,8 +84,11 @@ def cells_of(
         split = benchmark.split(name)
         # A seed orders the examples once for all tasks, so that their prompts often begin alike.
         ordered = sorted(examples, key=lambda support: digest(seed, support.name))
-        regression = split.task.kind == "regression"
-        shown = eligible(ordered, split.task.label, regression)[:supports] if mode == META_INFORMED else []
+        shown = (
+            eligible(ordered, split.task.label, split.task.regression)[:supports]
+            if mode == META_INFORMED
+            else []
+        )
         return Cell(name, mode, Question(split.task.label, split.metadata, shown, SPACE, seed))
 
     return [

@@ -21,7 +21,7 @@ PAPER_METHODS = (
     "LGBM-Hyperopt",
 )
 REFERENCE = "Context Blends"
-SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness")
+SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness", "09_portfolio")
 
 
 @dataclass(frozen=True)

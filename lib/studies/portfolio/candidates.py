@@ -1,4 +1,4 @@
-"""The search behind the shipped portfolio: the same random configurations on every open table."""
+"""What a portfolio is chosen from: the same configurations, trained on every past task."""
 
 from collections.abc import Mapping
 
@@ -17,12 +17,13 @@ def draw(space: Space, counts: Mapping[str, int]) -> list[Config]:
     )
 
 
-def train(benchmark: Benchmark, configs: list[Config], label: str = "tables") -> dict[str, list[Trial]]:
-    names = list(benchmark.tasks)
+def train(benchmark: Benchmark, names: list[str], configs: list[Config]) -> dict[str, list[Trial]]:
     with benchmark.trainer() as trainer:
 
         def one(name: str) -> tuple[str, list[Trial]]:
             return name, trainer.train(benchmark.split(name).problem, configs)
 
-        trials = dict(progress(trainer.workers.side_by_side(one, names), label, len(names)))
+        trials = dict(
+            progress(trainer.workers.side_by_side(one, names), "candidates on each task", len(names))
+        )
     return {name: trials[name] for name in names}

@@ -129,7 +129,7 @@ def test_parts_let_a_run_go_on_without_its_cache(done, monkeypatch):
 def test_controls_and_shuffles_get_exactly_the_supports_that_the_model_saw(done):
     benchmark = at(done, "07_baselines")
     cells = prompting.meta_informed_cells(benchmark)
-    drawn, misled = baselines.context_draws(cells), baselines.with_wrong_metadata(benchmark, cells)
+    drawn, misled = baselines.context_draws(cells), baselines.with_wrong_metadata(benchmark, cells, 2)
     for cell, entrant, wrong in zip(cells, drawn, misled, strict=True):
         [seen] = cell.question.supports
         said = json.loads((done.outputs / f"replies/05_llm_prompting/{cell.name}.json").read_text())

@@ -1,0 +1,2 @@
+profile: full
+members: 10

@@ -1,0 +1,2 @@
+profile: paper
+members: 10

@@ -1,0 +1,2 @@
+profile: quick
+members: 6

@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+import yaml
+
+from lib.ensemble.bagging import Trial
+from lib.ensemble.space import Config, Space, distinct
+from lib.proposers import portfolio
+from lib.studies import suites
+from lib.studies.portfolio import build
+from lib.studies.portfolio.choice import PastTask, choose
+from lib.studies.run import ROOT
+from tests.problems import problem
+
+TASK = problem("regression")
+A, B = np.random.default_rng(0).normal(size=(2, len(TASK.target)))
+
+
+def past(errors, seconds=None):
+    """A task whose candidates have these errors. None is a refused one."""
+    return PastTask(
+        TASK,
+        [
+            Trial(Config("lgbm", {}), 1, "refused")
+            if error is None
+            else Trial(
+                Config("lgbm", {}), 1, loss=error.std(), out_of_fold=TASK.target + error, seconds=spent
+            )
+            for error, spent in zip(errors, seconds or [1] * len(errors), strict=True)
+        ],
+    )
+
+
+def test_the_second_choice_is_the_best_partner_and_not_the_second_best_model():
+    assert choose([past([1.01 * A, A, 1.3 * B, None])], range(4))[:2] == [1, 2]
+
+
+def test_a_price_on_time_prefers_a_cheap_model_that_is_nearly_as_good():
+    task = past([A, 1.001 * A], seconds=[50, 1])
+    assert [choose([task], range(2), price)[0] for price in (0, 0.05)] == [0, 1]
+
+
+def test_a_left_out_task_has_no_say_in_its_portfolio():
+    tasks = {"one": past([A, 9 * A]), "two": past([1.1 * A, A])}
+    assert build.leaving_one_out(tasks, "by type", 0) == {"one": [1, 0], "two": [0, 1]}
+
+
+def test_the_shipped_lists_are_ten_distinct_points_of_the_tuned_space():
+    tuned, supports = Space.named("tuned"), portfolio.shipped_supports()
+    assert len(supports) >= 30 and all(support.name.startswith("open_") for support in supports)
+    assert {support.name for support in supports} == json.loads(portfolio.FILE.read_text())[
+        "leaving_out"
+    ].keys()
+    for task in [*suites.suite("open").values(), *suites.suite("kaggle").values()]:
+        configs = portfolio.portfolio(task.regression, without=task.label)
+        assert len(distinct(configs)) == 10
+        assert all(tuned.snap(each.family, each.values) == (each, 0) for each in configs)
+
+
+@pytest.mark.slow
+def test_a_small_build_writes_a_file_of_the_shipped_form(run, tmp_path):
+    kept = ["Computers", "gpa2", "OJ", "Chile"]
+    parameters = yaml.safe_load((ROOT / "params/portfolio.yaml").read_text())
+    parameters |= {"max_rows": 100, "max_holdout_rows": 10, "candidates": {"lgbm": 3}}
+    parameters["left_out"] = [name for name in suites.suite("open") if name not in kept]
+    choices = build.build(run, parameters, tmp_path / "portfolio.json")
+    built = json.loads((tmp_path / "portfolio.json").read_text())
+    assert built.keys() == json.loads(portfolio.FILE.read_text()).keys()
+    assert sorted(built["regression"]) == [0, 1, 2] and len(built["supports"]) == 4
+    assert (choices["relative_loss"] <= 1 + 1e-9).all()
