@@ -24,7 +24,7 @@ def digest(*parts: Any) -> str:
 
 def _hashable(value: Any) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
     return plain(value)
 
 

@@ -113,7 +113,9 @@ def from_llm(
 
 def _require(modules: Sequence[str]) -> None:
     if absent := [name for name in modules if not find_spec(name)]:
-        raise InputError(f"A language model needs {', '.join(absent)}. Run: pip install 'metablend[llm]'")
+        raise InputError(
+            f"A language model needs {', '.join(absent)}. In the clone, run: pip install '.[llm]'"
+        )
 
 
 def _metadata(prepared: Prepared) -> Metadata:

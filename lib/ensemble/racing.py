@@ -1,10 +1,11 @@
-"""Fit an ensemble to keep. Every configuration runs one fold, and only those that earn weight go on.
+"""Fit an ensemble to keep. All configurations run the first folds, and only those that earn weight go on.
 
 Fits run on threads: the learners release the interpreter's lock, and a new process would spend longer on
 its imports than most tables take to fit.
 """
 
 import importlib
+import itertools
 import math
 import threading
 import time
@@ -25,6 +26,7 @@ from lib.ensemble.space import Config
 from lib.store import Entry, Store
 
 BLEND_STEPS = 20
+ROWS_TO_JUDGE = 3_000  # a cut on fewer left-out rows drops good models, and saves little time
 ENOUGH_ROWS = 30_000  # once this many rows have been left out, further folds add time and little else
 ROWS_AT_ONCE = 20_000  # of a prediction, which bounds its memory
 
@@ -53,7 +55,7 @@ class Runner:
     """One configuration's record."""
 
     config: Config
-    status: str = "out of time"  # or "blended", "no weight", "dropped" after the first fold, or "failed"
+    status: str = "out of time"  # or "blended", "no weight", "dropped" at the cut, or "failed"
     reason: str = ""  # of a failure
     weight: float = 0.0
     loss: float = math.nan  # on the rows that its folds left out, which are fewer if it was dropped
@@ -74,8 +76,8 @@ class NothingFitted(RuntimeError):
     """Every configuration failed."""
 
 
-def folds_needed(problem: Problem) -> int:
-    return min(problem.n_folds, math.ceil(ENOUGH_ROWS / problem.predicted_rows(0).sum()))
+def folds_needed(problem: Problem, rows: int | None = None) -> int:
+    return min(problem.n_folds, math.ceil((rows or ENOUGH_ROWS) / problem.predicted_rows(0).sum()))
 
 
 class Race:
@@ -97,21 +99,22 @@ class Race:
     def run(self, configs: Sequence[Config]) -> Outcome:
         self._ends = time.monotonic() + self.seconds
         runners, folds = [Runner(config) for config in configs], folds_needed(self.problem)
-        self._fit([(runner, 0) for runner in runners], later=(folds - 1) * math.ceil(len(runners) / 3))
-        if not (finishers := [runner for runner in runners if runner.fits]):
+        heats = folds_needed(self.problem, ROWS_TO_JUDGE)
+        later = (folds - heats) * math.ceil(len(runners) / 2)
+        self._fit([(runner, fold) for fold in range(heats) for runner in runners], later)
+        if (first := self._blend(runners, runners, "dropped" if heats < folds else "no weight")) is None:
             raise NothingFitted(f"No model could be fitted. The first said: {runners[0].reason}")
-        first = self._blend(finishers, 1, runners, "dropped" if folds > 1 else "no weight")
-        survivors = [runner for runner in finishers if runner.weight]
-        self._fit([(runner, fold) for fold in range(1, folds) for runner in survivors], later=0)
-        if not (sound := [runner for runner in survivors if runner.status != "failed"]):
-            return first
-        # The time limit may have left the last folds unfinished.
-        whole = next(fold for fold in range(folds + 1) if any(fold not in runner.fits for runner in sound))
-        for runner in survivors:
-            runner.weight = 0.0
-        return self._blend(sound, whole, runners, "no weight")
+        survivors = [runner for runner in runners if runner.weight]
+        self._fit([(runner, fold) for fold in range(heats, folds) for runner in survivors], later=0)
+        return (heats < folds and self._blend(survivors, runners, "no weight")) or first
 
-    def _blend(self, entrants: list[Runner], folds: int, runners: list[Runner], otherwise: str) -> Outcome:
+    def _blend(self, candidates: list[Runner], runners: list[Runner], otherwise: str) -> Outcome | None:
+        """On the folds that all have finished, which a time limit may have made few."""
+        if not (entrants := [each for each in candidates if 0 in each.fits and each.status != "failed"]):
+            return None
+        folds = next(fold for fold in itertools.count() if any(fold not in each.fits for each in entrants))
+        for runner in candidates:
+            runner.weight = 0.0
         problem = self.problem
         rows = np.concatenate([np.flatnonzero(problem.predicted_rows(fold)) for fold in range(folds)])
         target, metric = problem.target[rows], problem.metric

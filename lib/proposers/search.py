@@ -67,7 +67,7 @@ def penalised_losses(trials: Sequence[Trial]) -> np.ndarray:
 
 
 def any_family(families: Sequence[str], trials: Sequence[Trial], rng: np.random.Generator) -> str:
-    return families[rng.integers(len(families))]
+    return families[int(rng.integers(len(families)))]
 
 
 def only(family: str) -> FamilyRule:
@@ -84,7 +84,7 @@ def max_ucb(alpha: float) -> FamilyRule:
         scaled = 0.01 + 0.98 * (rewards - rewards.min()) / (np.ptp(rewards) or 1)
         pulls = [scaled[[trial.config.family == family for trial in trials]] for family in families]
         bounds = [own.max() + (alpha * np.log(len(trials) + 1) / len(own)) ** 2 for own in pulls]
-        return families[np.argmax(bounds)]
+        return families[bounds.index(max(bounds))]
 
     return rule
 
@@ -103,6 +103,7 @@ def by_contribution(problem: Problem, batch: int, steps: int) -> FamilyRule:
         average = np.mean([trial.cost for trial in trials if trial.trained])
         costs = np.array([trial.cost if trial.trained else average for trial in trials])
         members = [[trial.config.family == family for trial in trials] for family in families]
-        return families[np.argmax([(blended.weights[own].sum() + 0.1) / costs[own].sum() for own in members])]
+        returns = [(blended.weights[own].sum() + 0.1) / costs[own].sum() for own in members]
+        return families[returns.index(max(returns))]
 
     return rule

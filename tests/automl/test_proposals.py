@@ -120,7 +120,7 @@ def test_a_language_model_that_fails_is_not_replaced_in_silence(answer, message,
 
 def test_a_missing_extra_is_named(metablend, train, monkeypatch):
     monkeypatch.setattr(proposals, "find_spec", lambda name: None)
-    assert "metablend[llm]" in metablend("recommend train.csv --target y --llm some/model", status=1)
+    assert ".[llm]" in metablend("recommend train.csv --target y --llm some/model", status=1)
 
 
 def test_without_a_language_model_the_portfolio_is_named(metablend, train):

@@ -49,7 +49,13 @@ def test_the_loss_is_that_of_each_folds_models_on_the_rows_that_they_left_out():
     assert outcome.loss == pytest.approx(log_loss(task.target, expected), abs=1e-5)
 
 
-def test_only_what_earns_weight_on_the_first_fold_goes_on():
+def test_a_small_table_has_no_cut():
+    outcome = Race(problem(), 1).run([USELESS, GOOD])
+    assert [(each.status, len(each.fits)) for each in outcome.runners] == [("no weight", 4), ("blended", 4)]
+
+
+def test_only_what_has_weight_at_the_cut_goes_on(monkeypatch):
+    monkeypatch.setattr(racing, "ROWS_TO_JUDGE", 50)
     progress = []
     outcome = Race(problem(), 1, on_fit=lambda *counts: progress.append(counts)).run([USELESS, BROKEN, GOOD])
     found = [(runner.status, len(runner.fits), runner.weight) for runner in outcome.runners]
@@ -80,6 +86,7 @@ def test_threads_change_nothing():
 
 def test_a_large_table_runs_fewer_folds(monkeypatch):
     monkeypatch.setattr(racing, "ENOUGH_ROWS", 100)
+    monkeypatch.setattr(racing, "ROWS_TO_JUDGE", 50)
     outcome = Race(problem(), 1).run([GOOD])
     assert folds_needed(problem()) == 2 and len(outcome.rows) == 120
 

@@ -70,7 +70,11 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         columns = training.categorical.tolist()
         return Pool(_table(rows.features, columns), rows.target, columns, weight=rows.weights, thread_count=1)
 
-    settings = parameters | {"thread_count": 1, "allow_writing_files": False, "logging_level": "Silent"}
+    settings: Parameters = parameters | {
+        "thread_count": 1,
+        "allow_writing_files": False,
+        "logging_level": "Silent",
+    }
     patience = Patience(settings.pop("patience", 0), training.deadline)
     # The authors use MultiClass for two classes too.
     loss = "MultiClass" if training.n_classes else "MAE" if training.absolute_error else "RMSE"

@@ -70,7 +70,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         }
     # Left to itself, LightGBM picks its histogram layout by timing both.
     fixed = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
-    settings = parameters | objective | fixed | {"seed": training.seed}
+    settings: Parameters = parameters | objective | fixed | {"seed": training.seed}
     rounds, patience = (
         settings.pop("n_estimators", 100),
         Patience(settings.pop("patience", 0), training.deadline),

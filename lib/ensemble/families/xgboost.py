@@ -51,7 +51,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         objective = {"objective": "reg:absoluteerror" if training.absolute_error else "reg:squarederror"}
     # Without seed_per_iteration, draws come from a generator that earlier fits have advanced.
     fixed = {"nthread": 1, "verbosity": 0, "seed_per_iteration": True}
-    settings = parameters | objective | fixed | {"seed": training.seed}
+    settings: Parameters = parameters | objective | fixed | {"seed": training.seed}
     rounds, patience = (
         settings.pop("n_estimators", 100),
         Patience(settings.pop("patience", 0), training.deadline),

@@ -57,7 +57,7 @@ def compare_choices(past: Mapping[str, PastTask], count: int, price: float, step
     rng = np.random.default_rng(0)
     drawn = {name: rng.permutation(count)[:10].tolist() for name in past}
     choices = [(grouping, price) for grouping in GROUPINGS] + [("by type", 0.0), ("by type", 2 * price)]
-    rows = [{"choice": "ten at random"} | measure(past, drawn, steps)]
+    rows: list[dict[str, Any]] = [{"choice": "ten at random"} | measure(past, drawn, steps)]
     for grouping, each in choices:
         rows.append(
             {"choice": grouping, "price": each} | measure(past, leaving_one_out(past, grouping, each), steps)
