@@ -1,3 +1,3 @@
 profile: quick
-tasks: [Computers, credit_data, Chile]
+tasks: [Computers, Chile]
 seeds: 1
