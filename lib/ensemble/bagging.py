@@ -21,7 +21,10 @@ from lib.ensemble.space import Config
 from lib.ensemble.workers import Workers
 from lib.store import Entry, Store, code_version, digest
 
-RECIPE = ("families", "encoding.py", "fitting.py", "fold_model.py", "bagging.py")
+RECIPE = [
+    Path(__file__).with_name(name)
+    for name in ("families", "encoding.py", "fitting.py", "fold_model.py", "bagging.py")
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +129,7 @@ class Trainer:
 
 def model_key(problem: Problem, config: Config, *settings: Any) -> str:
     """A hash of all that decides a configuration's fits."""
-    recipe = code_version(*(Path(__file__).parent / name for name in RECIPE)), library_versions(config.family)
+    recipe = code_version(*RECIPE), library_versions(config.family)
     return digest(problem.fingerprint, config.identity, settings, recipe)
 
 

@@ -207,4 +207,4 @@ def _custom_loss(
 
 def percent_beaten(loss: float, field: np.ndarray) -> float:
     """The percentage of a field of losses that `loss` strictly beats. A tie is no win."""
-    return float(100 * np.mean(loss < np.asarray(field)))
+    return 100 * int(np.sum(loss < np.asarray(field))) / len(field)

@@ -175,11 +175,11 @@ def test_results_are_the_same_when_a_worker_is_killed(cluster, processes, proble
 
 def test_lost_workers_are_no_failure_of_the_model(cluster, processes, problem, monkeypatch, tmp_path):
     expected, trainer = Trainer(Workers(1)).train(problem, CONFIGS[:1]), Trainer(cluster, Store(tmp_path))
+    processes.fill(cluster, 3)  # one must survive: a result that died with its worker is waited for
     monkeypatch.setattr(bagging, "_fit_shared", killing(processes, tmp_path, times=2))
     with pytest.raises(RuntimeError, match="lost 2 workers"):
         trainer.train(problem, CONFIGS[:1])
-    assert not cluster.client.nthreads()
-    processes.add_worker()  # the jobs are sent before it has joined
+    assert len(cluster.client.nthreads()) == 1
     assert_same(trainer.train(problem, CONFIGS[:1]), expected)
 
 

@@ -95,7 +95,9 @@ def test_a_server_that_never_gets_healthy_is_stopped(starts):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_server_outlives_a_signalled_owner(starts, number):
-    with subprocess.Popen([sys.executable, "-c", OWNER], stdout=subprocess.PIPE, cwd=ROOT) as owner:
+    # A test run in the background inherits a SIGINT that is ignored.
+    code = f"from signal import *; signal(SIGINT, default_int_handler)\n{OWNER}"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, cwd=ROOT) as owner:
         assert b"serving\n" in owner.stdout
         owner.send_signal(number)
     assert all_end(starts()[0])

@@ -125,6 +125,10 @@ def _dots(panel: Axes, summary: pd.DataFrame, name: str, value: str) -> None:
         style = _style(row[name])
         panel.hlines(place, row["low"], row["high"], color=style["color"])
         panel.plot(row[value], place, **style)
+        if np.isnan(row[value]):
+            panel.text(
+                0.02, place, "missing on some tasks", va="center", transform=panel.get_yaxis_transform()
+            )
     panel.set_yticks(range(len(summary)), summary[name])
     panel.set_ylim(len(summary) - 0.5, -0.5)
 
@@ -143,6 +147,9 @@ def _curves(panel: Axes, scores: pd.DataFrame, measure: Measure, x: str) -> None
 
 def _log_x(panel: Axes) -> None:
     panel.set_xscale("log")
+    low, high = panel.get_xlim()
+    widen = max(1, (6 * low / high) ** 0.5)  # a narrower axis would have no two of these ticks
+    panel.set_xlim(low / widen, high * widen)
     panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     panel.xaxis.set_minor_formatter(NullFormatter())

@@ -88,19 +88,22 @@ def at_equal_budget(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def over_tasks(scores: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Each method's mean over the tasks that every method has, with the paper's interval over seeds."""
+    """Each method's mean over one set of tasks, with the paper's interval over seeds.
+
+    The tasks are those that all the paper's methods have. Another method that lacks one gets no mean.
+    """
     values = _values(scores, measure)
-    shared = values.groupby("task")["method"].transform("nunique") == values["method"].nunique()
-    values = values[shared]
+    has = pd.crosstab(values["task"], values["method"]) > 0
+    deciding = [method for method in PAPER_METHODS if method in has] or list(has)
+    tasks = has.index[has[deciding].all(axis=1)]
+    values = values[values["task"].isin(tasks)]
     task_means = values.groupby(["method", "task"], sort=False)["value"].mean()
-    means = task_means.groupby("method", sort=False).mean()
+    means = task_means.groupby("method", sort=False).mean().where(has.loc[tasks].all())
     # Centring each task first keeps a missing cell from passing for a difference between seeds.
     centred = values["value"] - values.groupby(["method", "task"])["value"].transform("mean")
     summary = mean_interval(values.assign(value=centred), "value", ["method"], "seed")
     margin, mean = summary["high"] - summary["mean"], summary["method"].map(means)
-    return measure.back(
-        summary.assign(mean=mean, low=mean - margin, high=mean + margin, tasks=values["task"].nunique())
-    )
+    return measure.back(summary.assign(mean=mean, low=mean - margin, high=mean + margin, tasks=len(tasks)))
 
 
 def by_task(scores: pd.DataFrame, measure: Measure, by: Sequence[str] = ("task", "method")) -> pd.DataFrame:

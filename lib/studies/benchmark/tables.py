@@ -51,6 +51,7 @@ def _by_task(scores: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
         cells = pd.concat(
             [results.by_task(scores, measure), results.over_tasks(scores, measure).assign(task="Mean")]
         )
+        cells = cells.dropna(subset="mean")
         digits = 3 if measure.is_ratio else 1
         cells["text"] = [
             f"{cell.mean:.{digits}f}" + (f" ± {(cell.high - cell.low) / 2:.{digits}f}" if cell.n > 1 else "")

@@ -44,6 +44,11 @@ def test_missing_cells_favour_no_method():
     assert summary[["mean", "low", "high", "tasks"]].to_numpy().tolist() == [[50, 50, 50, 2]] * 2
 
 
+def test_a_control_that_lacks_a_task_does_not_shrink_the_comparison():
+    scores = scores_of("holdout_rank", **{"Zero-Shot": [[90], [10]], "Defaults": [[90], [None]]})
+    np.testing.assert_equal(results.over_tasks(scores, results.HOLDOUT_RANK)["mean"].tolist(), [50, np.nan])
+
+
 def test_relative_losses_are_averaged_and_compared_as_ratios():
     scores = scores_of("relative_loss", a=[[0.5], [2]], b=[[1], [4]])
     assert results.over_tasks(scores, results.RELATIVE_LOSS)["mean"].tolist() == pytest.approx([1, 2])
