@@ -28,10 +28,10 @@ class PastTask:
     def _step(self, chosen: Chosen) -> tuple[np.ndarray, np.ndarray]:
         if chosen not in self._next:
             blended, loss = self._blend(chosen), self.problem.metric.loss_of_part
-            # With no model yet, or none that trains, the task counts as badly solved, and no worse.
-            worst = max((trial.loss for trial in self.trials if trial.trained), default=1.0)
             losses = np.full((len(self.trials), 1 + len(SHARES)), np.inf)
-            losses[:, 0] = worst if blended is None else loss(self.problem.target, blended)
+            losses[:, 0] = (
+                self._loss_of_a_constant() if blended is None else loss(self.problem.target, blended)
+            )
             for number, trial in enumerate(self.trials):
                 if trial.trained and blended is None:
                     losses[number, :2] = np.inf, trial.loss
@@ -51,6 +51,12 @@ class PastTask:
                 blended = part if blended is None else blended + share * (part - blended)
         return blended
 
+    def _loss_of_a_constant(self) -> float:
+        """What a task scores while none of the chosen has trained on it."""
+        target = self.problem.target
+        constant = np.bincount(target) / len(target) if self.problem.classes else target.mean()
+        return self.problem.metric.loss(target, np.full((len(target), *np.shape(constant)), constant))
+
     def _part(self, number: int) -> np.ndarray:
         return self.problem.metric.part(self.problem.target, self.trials[number].out_of_fold.astype(float))
 
@@ -58,7 +64,7 @@ class PastTask:
 def choose(tasks: Sequence[PastTask], allowed: Sequence[int], price: float = 0.0) -> list[int]:
     """The ordered ten. `price` is the share by which the loss must fall to be worth twice the CPU time."""
     # Against each task's typical fit, so that a fast table has as much say as a slow one.
-    costs = np.array([[trial.seconds for trial in task.trials] for task in tasks])
+    costs = np.array([[trial.seconds for trial in task.trials] for task in tasks], float)
     costs /= np.median(costs, axis=1, keepdims=True).clip(1e-6)
     chosen: Chosen = ()
     while len(chosen) < min(ENSEMBLE_SIZE, len(allowed)):
