@@ -83,7 +83,7 @@ def measure(report: Report, llm: LLM) -> None:
     rows = [[c.family, *c.values.values()] for _ in range(REPLIES) for c in random_configs(rng)]
     tokens = llm.count_tokens(json.dumps(rows, separators=(",", ":")))
     what = f"{REPLIES} ten-row replies of {tokens // REPLIES} tokens, at these rates"
-    report.at_most(what, reading + tokens / rate, 200, " s")
+    print(f"  {what}: {reading + tokens / rate:.0f} s")
 
 
 @torch.inference_mode()

@@ -46,7 +46,7 @@ def test_a_change_reruns_what_depends_on_it_and_nothing_else(project):
     assert ran(project, "all") == EVERY
     assert ran(project, "all") == []
     assert after_editing("params/quick/06_blending.yaml") == ["06", "07", "08", "09", "14"]
-    assert after_editing("lib/proposers/templates/system.md") == ["05", "06", "07", "08", "09", "14"]
+    assert after_editing("lib/proposers/templates/system.md") == ["00", "05", "06", "07", "08", "09", "14"]
     assert after_editing("lib/studies/ridge/theory.py") == ["01", "02", "14"]
     assert after_editing("data/mmlu/test/anatomy_test.csv") == ["13", "14"]
     assert ran(project, "05_llm_prompting", "PROFILE=full") == ["03", "04", "05"]

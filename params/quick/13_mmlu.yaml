@@ -2,7 +2,7 @@ profile: quick
 models:
   - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
 subjects: STEM
-questions: 4
+questions: 2
 shots: [0, 1, 2]
 earlier_subjects: 2
 examples: 2

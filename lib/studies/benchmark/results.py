@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from lib.proposers.base import ENSEMBLE_SIZE
-from lib.studies.benchmark.shuffles import METHODS as SHUFFLES
 from lib.studies.kaggle import ranks
 from lib.studies.run import MissingInput, Run
 from lib.studies.stats import mean_interval, paired_test
@@ -21,6 +20,7 @@ PAPER_METHODS = (
     "LGBM-Hyperopt",
 )
 REFERENCE = "Context Blends"
+SHUFFLES = ("Shuffle 1", "Shuffle 2")
 SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness", "09_portfolio")
 
 

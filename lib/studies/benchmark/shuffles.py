@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from lib.studies.benchmark.prompting import Cell
 from lib.studies.benchmark.protocol import generator
-
-METHODS = ("Shuffle 1", "Shuffle 2")
+from lib.studies.benchmark.results import SHUFFLES
 
 
 def shuffled(cells: Sequence[Cell], tasks: Sequence[str], seeds: int) -> list[Cell]:
@@ -22,4 +21,4 @@ def shuffled(cells: Sequence[Cell], tasks: Sequence[str], seeds: int) -> list[Ce
 
     if not (chosen := [cell for cell in cells if cell.task in tasks and cell.question.seed < seeds]):
         raise ValueError("None of these tasks and seeds has a Meta-Informed proposal to shuffle.")
-    return [shuffle(cell, method) for cell in chosen for method in METHODS]
+    return [shuffle(cell, method) for cell in chosen for method in SHUFFLES]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from lib.studies.benchmark import results
-from lib.studies.benchmark.shuffles import METHODS as SHUFFLES
+from lib.studies.benchmark.results import SHUFFLES
 
 
 def main_table(scores: pd.DataFrame) -> pd.DataFrame:
