@@ -23,7 +23,7 @@ from lib.ensemble.space import distinct
 from lib.tables.errors import InputError
 from lib.tables.metrics import Metric
 
-RACE_SHARE = 0.94  # of a time limit. The rest is for the last predictions, the blend and the file
+RACE_SHARE = 0.85  # of a time limit. The rest is for the last predictions, the blend and the file
 # Importance must cost a small share of a fit, so it gets few rows, and none on a very wide table.
 IMPORTANCE_ROWS = (200, 2000)  # bounds on a 25th of the table
 IMPORTANCE_PREDICTIONS = 20_000
