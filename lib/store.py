@@ -22,6 +22,11 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=_hashable).encode()).hexdigest()[:32]
 
 
+def generator(*names: Any) -> np.random.Generator:
+    """Random numbers that depend on `names` alone, and not on what else is being run."""
+    return np.random.default_rng(int(digest(*names), 16))
+
+
 def _hashable(value: Any) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]

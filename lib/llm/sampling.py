@@ -9,7 +9,7 @@ import llguidance.hf
 import numpy as np
 
 from lib.llm.messages import Request
-from lib.store import digest
+from lib.store import generator
 
 
 class Vocabulary:
@@ -39,7 +39,7 @@ class Draft:
         self.tokens: list[int] = []
         self.ended = False
         self._lead = prompt[-1:]
-        self._random = np.random.default_rng(int(digest(request), 16))
+        self._random = generator(request)
         self._matcher = None if request.schema is None else vocabulary.matcher(request.schema)
 
     @property

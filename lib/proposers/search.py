@@ -13,7 +13,7 @@ from lib.ensemble.bagging import Trainer, Trial, blend
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, Space
 from lib.proposers import hebo
-from lib.store import code_version, digest
+from lib.store import code_version, digest, generator
 
 FamilyRule = Callable[[Sequence[str], Sequence[Trial], np.random.Generator], str]
 
@@ -33,7 +33,7 @@ class Search:
     def __call__(self, trials: Sequence[Trial]) -> list[Config]:
         if (count := min(self.batch, self.budget - len(trials))) <= 0:
             return []
-        rng = np.random.default_rng(int(digest(self.name, len(trials)), 16))
+        rng = generator(self.name, len(trials))
         family = self.rule(list(self.space.grids), trials, rng)
         own = [position for position, trial in enumerate(trials) if trial.config.family == family]
         question = (

@@ -9,9 +9,10 @@ from lib.proposers import search
 from lib.proposers.advice import Question
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.supports import context_random, eligible, nearest
+from lib.store import generator
 from lib.studies.benchmark import context
 from lib.studies.benchmark.prompting import Cell
-from lib.studies.benchmark.protocol import SPACE, Benchmark, generator
+from lib.studies.benchmark.protocol import SPACE, Benchmark
 from lib.studies.benchmark.scoring import Entrant
 
 WRONG_METADATA = "Wrong-Metadata"

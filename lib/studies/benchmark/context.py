@@ -11,9 +11,9 @@ from lib.ensemble.bagging import Blend, Trainer, Trial, blend
 from lib.proposers import search
 from lib.proposers.base import ENSEMBLE_SIZE, run_proposer
 from lib.proposers.supports import Member, Support, read_authors_folder
-from lib.store import digest
+from lib.store import digest, generator
 from lib.studies.benchmark import scoring
-from lib.studies.benchmark.protocol import SPACE, Benchmark, Split, generator
+from lib.studies.benchmark.protocol import SPACE, Benchmark, Split
 from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 from lib.tables.metrics import percent_beaten

@@ -145,8 +145,3 @@ def open_workers() -> Workers:
     if not count.isdecimal():
         raise ValueError(f"WORKERS must be a whole number, not {count!r}.")
     return Workers(int(count))
-
-
-def generator(*names: Any) -> np.random.Generator:
-    """Random numbers that depend on `names` alone, and not on what else is being run."""
-    return np.random.default_rng(int(digest(*names), 16))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lib.store import generator
 from lib.studies.benchmark.prompting import Cell
-from lib.studies.benchmark.protocol import generator
 from lib.studies.benchmark.results import SHUFFLES
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from lib.ensemble.bagging import Trial
 from lib.ensemble.space import Config, Space, distinct
-from lib.studies.benchmark.protocol import Benchmark, generator
+from lib.store import generator
+from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.progress import progress
 
 
