@@ -20,6 +20,7 @@ from lib.automl.training import train
 from lib.store import atomic
 from lib.tables.errors import InputError, listed
 from lib.tables.reading import read_table
+from lib.tables.target import Unlabelled
 
 
 def fit(given: Namespace) -> None:
@@ -126,10 +127,8 @@ def _prepare(given: Namespace, options: Options) -> Prepared:
     table = Table(frame.drop(columns=[*roles, *given.drop]), frame[given.target], *others)
     try:
         prepared = prepare(table, options)
-    except InputError as error:
-        if "blank or infinite in" in str(error):
-            raise InputError(f"{error} --drop-unlabelled drops them.") from None
-        raise
+    except Unlabelled as error:
+        raise InputError(f"{error} --drop-unlabelled drops them.") from None
     _say(wording.task_line(prepared))
     if not (given.task and given.metric):
         _say("Use --task or --metric to choose otherwise.")

@@ -56,7 +56,7 @@ def _leaderboard(model: Model) -> Iterator[str]:
     yield _tag("h2", "Leaderboard")
     yield _tag(
         "p",
-        "Models that earn no weight on the first fold are dropped, so their scores rest on fewer rows.",
+        "Models that earn no weight on the first folds are dropped, so their scores rest on fewer rows.",
         "aside",
     )
     headings, *rows = wording.leaderboard_cells(model)

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-LABEL_METRICS = ("accuracy", "f1", "f1-micro")
-
 
 def best_threshold(metric: str, target: np.ndarray, chances: np.ndarray, weights: np.ndarray | None) -> float:
     """Try every cut between two chances. Of equally good cuts, the nearest to a half wins."""

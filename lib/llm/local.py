@@ -1,14 +1,13 @@
 """A Hugging Face model in this process."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-import joblib
 import torch
 import transformers
 
+from lib.cores import allowed_cores
 from lib.llm.base import LLM
 from lib.llm.batching import Batcher, Job
 from lib.llm.chat import OPEN, split_reasoning
@@ -47,7 +46,7 @@ class LocalLLM(LLM):
         return len(self._checkpoint.prompt(request))
 
     def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:
-        torch.set_num_threads(int(os.environ.get("WORKERS") or joblib.cpu_count()))
+        torch.set_num_threads(allowed_cores())
         batcher, vocabulary = self._loaded = self._loaded or self._load()
         jobs = [self._job(key, request, vocabulary) for key, request in requests.items()]
         for batch in batcher.batches(jobs):

@@ -16,6 +16,9 @@ class Request:
     schema: dict[str, Any] | None = None  # decode under this JSON schema
     options: tuple[str, ...] = ()  # also report each option's log-probability as the reply's start
 
+    def until_stop(self, text: str) -> str:
+        return text[: min((text.index(stop) for stop in self.stop if stop in text), default=None)]
+
 
 @dataclass(frozen=True)
 class Reply:

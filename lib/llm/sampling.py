@@ -48,8 +48,7 @@ class Draft:
 
     @property
     def text(self) -> str:
-        text = self._whole_text()
-        return text[: min((text.index(stop) for stop in self.request.stop if stop in text), default=None)]
+        return self.request.until_stop(self._whole_text())
 
     def extend(self, logits: np.ndarray) -> list[int]:
         """Draw a token. Return it with those that the schema then forces, which need no draw."""

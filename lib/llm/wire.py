@@ -91,7 +91,7 @@ class Completion(BaseModel):
     def reply(self, request: Request, seconds: float) -> Reply:
         choice, message, usage = self.choices[0], self.choices[0].message, self.usage
         whole, thought = split_reasoning(message.content or "") if request.chat else (choice.text or "", "")
-        text = whole[: min((whole.index(stop) for stop in request.stop if stop in whole), default=None)]
+        text = request.until_stop(whole)
         likeliest = choice.logprobs.first() if choice.logprobs else {}
         cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
         return Reply(

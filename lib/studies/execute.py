@@ -47,9 +47,8 @@ def execute(notebook: str, parameters: Mapping[str, Any]) -> None:
             progress_bar=False,
             stdout_file=sys.stdout,
             stderr_file=sys.stderr,
-            extra_arguments=[
-                "--IPKernelApp.log_level=CRITICAL"
-            ],  # it logs its own orderly shutdown as an error
+            # The kernel logs its own orderly shutdown as an error.
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
 
 

@@ -16,6 +16,8 @@ from lib.tables.errors import InputError
 Kind = Literal["regression", "binary", "multiclass"]
 Weights = np.ndarray | None
 SMALLEST_PROBABILITY = 1e-15  # where Kaggle clips
+LARGEST_WEIGHT = 1e100
+LABEL_METRICS = ("accuracy", "f1", "f1-micro")  # they see the predicted class alone
 
 
 def _whole(target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -55,6 +57,8 @@ def check_weights(weights: Any) -> np.ndarray:
         raise InputError(
             f"{unusable:,} sample weights are blank, infinite or negative. Use 0 to ignore a row."
         )
+    if values.max(initial=0) > LARGEST_WEIGHT:
+        raise InputError(f"Sample weights above {LARGEST_WEIGHT:g} overflow. Divide them all by one number.")
     if not values.any():
         raise InputError("All sample weights are zero. Give some rows a positive weight.")
     return values

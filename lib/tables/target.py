@@ -23,6 +23,10 @@ TASKS = (*get_args(Kind), "classification")
 MOST_GUESSED_CLASSES = 10  # more distinct whole numbers than this are taken for a quantity
 
 
+class Unlabelled(InputError):
+    """Some rows have no target."""
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     kind: Kind
@@ -96,7 +100,7 @@ class _Reading:
                 f"{counted(cells.counts[strays].sum(), 'row')}. Correct them, or ask for classification."
             )
         if blank := self.unlabelled.sum():
-            raise InputError(
+            raise Unlabelled(
                 f"{name} is blank or infinite in {counted(blank, 'row')} of {len(self.numbers):,}. "
                 "Fill those in, or drop those rows."
             )

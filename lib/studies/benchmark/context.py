@@ -18,7 +18,7 @@ from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 from lib.tables.metrics import percent_beaten
 
-METHOD = "Context Blends"
+REFERENCE = "Context Blends"
 
 
 def search_all(
@@ -54,7 +54,7 @@ def search_all(
         "yardsticks", {name: each | {"reference": digest(each)[:12]} for name, each in yardsticks.items()}
     )
     run.save_json("supports", published or [_support(benchmark.split(name), parts[name]) for name in names])
-    cells = [(scoring.Entrant(name, METHOD), part) for name, part in parts.items()]
+    cells = [(scoring.Entrant(name, REFERENCE), part) for name, part in parts.items()]
     return scoring.save_scores(benchmark, cells)
 
 
@@ -67,7 +67,7 @@ def _search(
 ) -> dict[str, Any]:
     split, steps = benchmark.split(name), benchmark.protocol.blend_steps
     rule = search.by_contribution(split.problem, batch, steps)
-    proposer = search.Search(SPACE, rule, budget, f"{METHOD} {name}", trainer, batch)
+    proposer = search.Search(SPACE, rule, budget, f"{REFERENCE} {name}", trainer, batch)
     trials = run_proposer(proposer, split.problem, trainer)
     if (blended := blend(split.problem, trials, steps)) is None:
         raise ValueError(f"No model of {name}'s search was trained. The first: {trials[0].reason}.")

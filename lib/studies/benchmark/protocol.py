@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from lib.ensemble.bagging import Trainer, library_versions
+from lib.cores import allowed_cores
+from lib.ensemble.bagging import RECIPE, Trainer, library_versions
 from lib.ensemble.problem import Problem, encode_target
 from lib.ensemble.space import Space
 from lib.ensemble.workers import Workers
@@ -24,6 +25,13 @@ from lib.studies.suites import Task
 from lib.tables.metadata import Metadata
 
 SPACE = Space.named("paper")
+# What turns fits into a blend's score. An edit elsewhere must not outdate the parts of a long run.
+BLENDING_CODE = [
+    *RECIPE,
+    *(ROOT / "lib/ensemble" / name for name in ("blending.py", "problem.py")),
+    ROOT / "lib/tables/metrics.py",
+]
+CHOOSING_CODE = [ROOT / "lib/ensemble" / name for name in ("cost.py", "space.py", "spaces/paper.toml")]
 
 
 class Protocol(BaseModel):
@@ -126,7 +134,7 @@ class Benchmark:
     def stamp(self, name: str, *code: str) -> list[Any]:
         """All that decides a score on a task, apart from the configurations. `code` is the caller's."""
         limits = self.protocol.model_dump(include={"cost_limit", "deadline", "blend_steps"})
-        sources = code_version(ROOT / "lib/ensemble", ROOT / "lib/tables/metrics.py", *map(Path, code))
+        sources = code_version(*BLENDING_CODE, *CHOOSING_CODE, *map(Path, code))
         return [self.split(name).fingerprint, limits, sources, [library_versions(f) for f in SPACE.grids]]
 
     @contextmanager
@@ -141,7 +149,4 @@ def open_workers() -> Workers:
         from lib.ensemble.cluster import Cluster
 
         return Cluster(address)
-    count = os.environ.get("WORKERS") or "0"
-    if not count.isdecimal():
-        raise ValueError(f"WORKERS must be a whole number, not {count!r}.")
-    return Workers(int(count))
+    return Workers(allowed_cores())

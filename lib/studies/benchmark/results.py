@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lib.proposers.base import ENSEMBLE_SIZE
+from lib.studies.benchmark.context import REFERENCE
 from lib.studies.kaggle import ranks
 from lib.studies.run import MissingInput, Run
 from lib.studies.stats import mean_interval, paired_test
@@ -19,7 +20,6 @@ PAPER_METHODS = (
     "MaxUCB-Hyperopt",
     "LGBM-Hyperopt",
 )
-REFERENCE = "Context Blends"
 SHUFFLES = ("Shuffle 1", "Shuffle 2")
 SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness", "09_portfolio")
 

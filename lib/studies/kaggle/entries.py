@@ -10,18 +10,12 @@ from lib.ensemble import bagging
 from lib.ensemble.families import FAMILIES
 from lib.ensemble.space import Config
 from lib.store import code_version, digest
-from lib.studies.benchmark.context import METHOD as LONG_SEARCH
-from lib.studies.benchmark.protocol import Benchmark
+from lib.studies.benchmark.context import REFERENCE
+from lib.studies.benchmark.protocol import BLENDING_CODE, Benchmark
 from lib.studies.kaggle.submission import folding_of
 from lib.studies.run import ROOT
 
-CODE = (
-    "ensemble/blending.py",
-    "ensemble/problem.py",
-    "tables/columns.py",
-    "tables/metrics.py",
-    "studies/kaggle/submission.py",
-)
+CODE = [*BLENDING_CODE, ROOT / "lib/tables/columns.py", ROOT / "lib/studies/kaggle/submission.py"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[Entry]:
     """One for each blend that the notebooks scored, however many methods and seeds arrived at it."""
     run, protocol = benchmark.run, benchmark.protocol
     software = [
-        code_version(*bagging.RECIPE, *(ROOT / "lib" / file for file in CODE)),
+        code_version(*CODE),
         [bagging.library_versions(family) for family in FAMILIES],
     ]
     entries: dict[tuple[str, str], Entry] = {}
@@ -58,7 +52,7 @@ def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[Entry]:
 
 
 def _models(members: pd.DataFrame, method: str) -> tuple[tuple[Config, ...], int]:
-    if method == LONG_SEARCH:  # it has hundreds
+    if method == REFERENCE:  # it has hundreds
         members = members[members["weight"] > 0]
     trained = members[members["status"] == "trained"]
     configs = tuple(map(Config, trained["family"], map(json.loads, trained["values"])))

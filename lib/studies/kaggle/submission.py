@@ -13,8 +13,7 @@ from lib.store import digest
 from lib.studies import suites
 from lib.studies.benchmark.protocol import Protocol, features_of
 from lib.studies.suites import Task
-
-SCORED_ON_LABELS = ("accuracy", "f1", "f1-micro")
+from lib.tables.metrics import LABEL_METRICS
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Competition:
         task, classes = self.task, self.problem.classes
         if task.kind == "regression":
             return {columns[0]: predictions}
-        if task.metric in SCORED_ON_LABELS:
+        if task.metric in LABEL_METRICS:
             return {columns[0]: np.array(classes)[predictions.argmax(axis=1)]}
         probabilities = predictions.clip(0, 1)
         if task.kind == "binary":

@@ -73,8 +73,10 @@ def play(
     for spec in models:
         with open_player(spec, run.store) as player:
             compute = partial(_play_all, player, script)
-            tables = in_parts(run, player.agent, plans, compute, [spec, player.llm.identity, RECIPE, version])
-            results.append(labelled(tables, player.agent, player.llm.name))
+            llm = player.llm
+            stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, RECIPE, version]
+            tables = in_parts(run, player.agent, plans, compute, stamp)
+            results.append(labelled(tables, player.agent, llm.name))
     return joined(results)
 
 
