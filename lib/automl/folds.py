@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from lib.ensemble.problem import assign_folds
-from lib.ensemble.racing import ENOUGH_ROWS
+from lib.ensemble.racing import enough_rows
 from lib.tables.errors import InputError
 
 NEVER_LEFT_OUT = -1
@@ -50,14 +50,14 @@ def at_random(classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
     return by_group(np.arange(len(classes)), classes, folds, seed)
 
 
-def by_time(times: np.ndarray, folds: int) -> np.ndarray:
+def by_time(times: np.ndarray, folds: int, classes: int = 0) -> np.ndarray:
     """Cut the latest rows into periods. Rows of one moment stay together."""
     ordered = np.sort(times)
     if ordered[0] == ordered[-1]:
         raise InputError("All rows have the same time, so there is no later period to score on.")
     period = max(len(times) * LATEST_SHARE / folds, 1)
     # A large table runs fewer folds, and those must be the latest.
-    periods = np.arange(1, min(folds, math.ceil(ENOUGH_ROWS / period)) + 1)
+    periods = np.arange(1, min(folds, math.ceil(enough_rows(classes) / period)) + 1)
     starts = ordered[np.maximum(len(times) - np.round(period * periods).astype(int), 0)]
     starts = np.unique(np.maximum(starts, ordered[ordered > ordered[0]][0]))
     return (np.searchsorted(starts, times, side="right") - 1).astype(np.int32)

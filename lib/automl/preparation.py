@@ -8,13 +8,12 @@ import pandas as pd
 from lib.automl import folds
 from lib.automl.metric_choice import can_score, chosen_metric, smooth_metric
 from lib.automl.options import Options, Table
-from lib.automl.threshold import LABEL_METRICS
 from lib.ensemble.problem import Problem
 from lib.tables.cells import Cells
 from lib.tables.dates import as_times
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_size
-from lib.tables.metrics import Metric, check_weights
+from lib.tables.metrics import LABEL_METRICS, Metric, check_weights
 from lib.tables.numbers import as_numbers
 from lib.tables.schema import Schema
 from lib.tables.target import Target, Task, unlabelled
@@ -97,7 +96,7 @@ def _folds(table: Table, target: Target, options: Options) -> tuple[np.ndarray, 
     if table.times is not None:
         times = as_times(table.times)
         _refuse_blanks("time", np.isnan(times))
-        return folds.by_time(times, options.folds), "in time order"
+        return folds.by_time(times, options.folds, len(target.classes)), "in time order"
     classes = target.values if target.classes else np.zeros(len(target.values), int)
     if table.groups is None:
         return folds.at_random(classes, options.folds, options.seed), "drawn at random"

@@ -1,6 +1,5 @@
 """Which configurations to try on a user's table: the portfolio's, a language model's, or both."""
 
-import codecs
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -42,16 +41,13 @@ class Proposals:
 
 
 def from_portfolio(prepared: Prepared) -> Proposals:
-    return Proposals("portfolio", portfolio(regression=not prepared.target.classes))
+    return Proposals("portfolio", portfolio(prepared.problem))
 
 
 def from_user(given: str | Path | Sequence[Config]) -> Proposals:
     """A reply, a file that holds one, or configurations, which are then fitted as they are."""
     if isinstance(given, Path):
-        saved = given.read_bytes()
-        # Windows may save text as UTF-16. The JSON's own words are ASCII, whatever surrounds them.
-        encoding = "utf-16" if saved[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-        return _from_reply(saved.decode(encoding, "replace"))
+        return _from_reply(given.read_text("utf-8", "replace"))  # the JSON's own words are ASCII
     if isinstance(given, str):
         return _from_reply(given)
     if not isinstance(given, Sequence) or not all(isinstance(each, Config) for each in given):
@@ -62,7 +58,8 @@ def from_user(given: str | Path | Sequence[Config]) -> Proposals:
 def _from_reply(text: str) -> Proposals:
     if not (found := find_answer(text)):
         raise InputError(
-            'The reply holds no whole JSON object with "models". Paste all of it, with plain quotes.'
+            'The reply holds no whole JSON object with "models". '
+            "Paste all of it, with plain quotes, and save a file as UTF-8."
         )
     configs: list[Config] = []
     repairs = take_rows(found[0]["models"], Space.named("tuned"), configs, ENSEMBLE_SIZE)

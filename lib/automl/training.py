@@ -17,11 +17,11 @@ from lib.automl.model import Model, Summary
 from lib.automl.options import Options
 from lib.automl.preparation import Prepared
 from lib.automl.proposals import Proposals
-from lib.automl.threshold import LABEL_METRICS, as_judged, best_threshold
+from lib.automl.threshold import as_judged, best_threshold
 from lib.ensemble.racing import Ensemble, NothingFitted, Outcome, Race, folds_needed
 from lib.ensemble.space import distinct
 from lib.tables.errors import InputError
-from lib.tables.metrics import Metric
+from lib.tables.metrics import LABEL_METRICS, Metric
 
 RACE_SHARE = 0.85  # of a time limit. The rest is for the last predictions, the blend and the file
 # Importance must cost a small share of a fit, so it gets few rows, and none on a very wide table.
@@ -44,17 +44,20 @@ def train(
     warnings = leaks.giveaways(problem, prepared.schema.sources) + leaks.copies(problem)
     with _progress_bar(progress) as on_fit:
         seconds = started + RACE_SHARE * limit - time.monotonic()
+        race = Race(problem, options.threads, seconds, options.store, options.seed, on_fit)
         try:
-            outcome = Race(problem, options.threads, seconds, options.store, options.seed, on_fit).run(
-                configs
-            )
+            outcome = race.run(configs)
         except NothingFitted as error:
             raise InputError(str(error)) from error
+        ensemble = race.on_random_folds(outcome) if problem.in_time_order else outcome.ensemble
 
     notes = [*prepared.notes, *(note for each in proposals for note in each.notes)]
     folds = len(outcome.ensemble.members[0][1])
     if time.monotonic() > started + RACE_SHARE * limit:
         notes.append(f"The time limit ended training, with {folds} of {folds_needed(problem)} folds done.")
+    if ensemble is None:
+        ensemble = outcome.ensemble
+        notes.append("Training on all periods did not finish, so the model has not learned from the latest.")
     target = problem.target[outcome.rows]
     weights = None if problem.weights is None else problem.weights[outcome.rows]
     metric = prepared.metric
@@ -86,7 +89,7 @@ def train(
     )
     kind, classes = prepared.target.kind, prepared.target.classes
     return Model(
-        prepared.name, kind, classes, threshold, prepared.columns, prepared.schema, outcome.ensemble, summary
+        prepared.name, kind, classes, threshold, prepared.columns, prepared.schema, ensemble, summary
     )
 
 

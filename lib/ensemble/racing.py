@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import joblib
 import numpy as np
@@ -21,13 +21,14 @@ from lib.ensemble.blending import greedy_weights, weighted_average
 from lib.ensemble.families import FAMILIES
 from lib.ensemble.fitting import one_blas_thread, train_fold
 from lib.ensemble.fold_model import FoldModel
-from lib.ensemble.problem import Problem
+from lib.ensemble.problem import Problem, assign_folds
 from lib.ensemble.space import Config
 from lib.store import Entry, Store
 
 BLEND_STEPS = 20
 ROWS_TO_JUDGE = 3_000  # a cut on fewer left-out rows drops good models, and saves little time
 ENOUGH_ROWS = 30_000  # once this many rows have been left out, further folds add time and little else
+RANDOM_FOLDS = 5  # on which a blend that was chosen in time order is trained anew
 ROWS_AT_ONCE = 20_000  # of a prediction, which bounds its memory
 
 
@@ -72,12 +73,24 @@ class Outcome:
     loss: float
 
 
+def _ensemble_of(runners: list[Runner], folds: range) -> Ensemble:
+    return Ensemble(
+        [(each.weight, [each.fits[fold][1] for fold in folds]) for each in runners if each.weight]
+    )
+
+
 class NothingFitted(RuntimeError):
     """Every configuration failed."""
 
 
-def folds_needed(problem: Problem, rows: int | None = None) -> int:
-    return min(problem.n_folds, math.ceil((rows or ENOUGH_ROWS) / problem.predicted_rows(0).sum()))
+def enough_rows(classes: int) -> float:
+    """A fold costs more with each class, and each of its rows tells more, so fewer are left out."""
+    return ENOUGH_ROWS / min(max(classes / 2, 1), 10)
+
+
+def folds_needed(problem: Problem, rows: float | None = None) -> int:
+    rows = rows or enough_rows(len(problem.classes))
+    return min(problem.n_folds, math.ceil(rows / problem.predicted_rows(0).sum()))
 
 
 class Race:
@@ -101,12 +114,29 @@ class Race:
         runners, folds = [Runner(config) for config in configs], folds_needed(self.problem)
         heats = folds_needed(self.problem, ROWS_TO_JUDGE)
         later = (folds - heats) * math.ceil(len(runners) / 2)
-        self._fit([(runner, fold) for fold in range(heats) for runner in runners], later)
+        self._fit(self.problem, runners, range(heats), later)
         if (first := self._blend(runners, runners, "dropped" if heats < folds else "no weight")) is None:
             raise NothingFitted(f"No model could be fitted. The first said: {runners[0].reason}")
         survivors = [runner for runner in runners if runner.weight]
-        self._fit([(runner, fold) for fold in range(heats, folds) for runner in survivors], later=0)
+        self._fit(self.problem, survivors, range(heats, folds))
         return (heats < folds and self._blend(survivors, runners, "no weight")) or first
+
+    def on_random_folds(self, outcome: Outcome) -> Ensemble | None:
+        """The blend's members trained anew, since folds in time order never learn from the latest rows.
+
+        None if time runs out, or a member fails.
+        """
+        target = self.problem.target
+        strata = target if self.problem.classes else np.zeros(len(target))
+        assignment = assign_folds(strata, min(RANDOM_FOLDS, len(target)), 1, self.seed)
+        problem = replace(self.problem, folds=assignment, in_time_order=False)
+        runners = [Runner(each.config, weight=each.weight) for each in outcome.runners if each.weight]
+        folds = range(folds_needed(problem))
+        if not self._hurry():
+            self._fit(problem, runners, folds)
+        if self._hurry() or any(each.status == "failed" for each in runners):
+            return None
+        return _ensemble_of(runners, folds)
 
     def _blend(self, candidates: list[Runner], runners: list[Runner], otherwise: str) -> Outcome | None:
         """On the folds that all have finished, which a time limit may have made few."""
@@ -125,11 +155,13 @@ class Race:
         for runner, weight, own in zip(entrants, weights, predictions, strict=True):
             runner.weight, runner.loss = float(weight), metric.loss(target, own)
             runner.status = "blended" if weight else otherwise
-        members = [(r.weight, [r.fits[fold][1] for fold in range(folds)]) for r in entrants if r.weight]
         blended = weighted_average(predictions, weights)
-        return Outcome(Ensemble(members), runners, rows, blended, metric.loss(target, blended))
+        return Outcome(
+            _ensemble_of(entrants, range(folds)), runners, rows, blended, metric.loss(target, blended)
+        )
 
-    def _fit(self, units: list[tuple[Runner, int]], later: int) -> None:
+    def _fit(self, problem: Problem, runners: list[Runner], folds: range, later: int = 0) -> None:
+        units = [(runner, fold) for fold in folds for runner in runners]
         expected = self._done + len(units) + later
         with one_blas_thread(), ThreadPoolExecutor(self.threads) as pool:
             try:
@@ -137,7 +169,9 @@ class Race:
                 for position, (runner, fold) in enumerate(units):
                     # Imports stay on one thread, where they cannot deadlock, and overlap the first fits.
                     importlib.import_module(FAMILIES[runner.config.family].MODULE)
-                    futures.append(pool.submit(self._one, runner, fold, is_first=position == fold == 0))
+                    futures.append(
+                        pool.submit(self._one, problem, runner, fold, is_first=position == fold == 0)
+                    )
                 for future in as_completed(futures):
                     future.result()
                     self._done += 1
@@ -149,15 +183,15 @@ class Race:
     def _hurry(self) -> bool:
         return self._abandoned.is_set() or time.monotonic() > self._ends
 
-    def _one(self, runner: Runner, fold: int, is_first: bool) -> None:
-        key = f"{model_key(self.problem, runner.config, self.seed)}-{fold}" if self.store.folder else ""
+    def _one(self, problem: Problem, runner: Runner, fold: int, is_first: bool) -> None:
+        key = f"{model_key(problem, runner.config, self.seed)}-{fold}" if self.store.folder else ""
         result: Entry | None = self.store.get("models", key)
         if result:
             model = FoldModel.load(result["model"].tobytes()) if "model" in result else None
         elif self._hurry() and not is_first:  # however short the limit, there is one model
             return
         else:
-            result, model = train_fold(self.problem, runner.config, fold, self.seed, hurry=self._hurry)
+            result, model = train_fold(problem, runner.config, fold, self.seed, hurry=self._hurry)
             if self._hurry() and fold:  # it was cut short, and would spoil its bag
                 return
             if self.store.folder and not self._hurry():

@@ -3,19 +3,39 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config
 from lib.proposers.supports import Member, Support
 
 FILE = Path(__file__).with_name("portfolio.json")
+MOST_SMALL_ROWS = 2000  # that one fit learns from
+# Few past tasks have more than two classes. There a round costs as much again for each class, and each
+# class has little curvature, so slow rates and strong penalties run for thousands of trees. These bound them.
+WITH_MANY_CLASSES: dict[str, dict[str, tuple[float, float]]] = {
+    "catboost": {"max_depth": (0, 4), "l2_leaf_reg": (0, 1)},
+    "lgbm": {"learning_rate": (0.12, 1), "reg_lambda": (0, 1)},
+    "xgboost": {"learning_rate": (0.12, 1), "reg_lambda": (0, 1), "min_child_weight": (0, 1)},
+}
 
 
-def portfolio(regression: bool, without: str | None = None) -> list[Config]:
+def portfolio(problem: Problem, without: str | None = None) -> list[Config]:
     """Ten configurations of the tuned space, in order. None was chosen by looking at the task `without`."""
-    shipped = _shipped()
-    numbers = shipped["leaving_out"].get(without) or shipped["regression" if regression else "classification"]
-    return [_candidate(number) for number in numbers]
+    lists = _shipped()["lists"] | _shipped()["leaving_out"].get(without, {})
+    configs = [_candidate(number) for number in lists[size_of(problem)]]
+    return [for_many_classes(config) for config in configs] if len(problem.classes) > 2 else configs
+
+
+def size_of(problem: Problem) -> str:
+    return "large" if problem.training_rows(0).sum() > MOST_SMALL_ROWS else "small"
+
+
+def for_many_classes(config: Config) -> Config:
+    values = dict(config.values)
+    for name, (least, most) in WITH_MANY_CLASSES.get(config.family, {}).items():
+        values[name] = min(max(cast(float, values[name]), least), most)
+    return Config(config.family, values)
 
 
 def shipped_supports() -> list[Support]:

@@ -7,7 +7,7 @@ from tests.automl.fixtures import CHEAP
 
 @pytest.fixture(autouse=True)
 def cheap_portfolio(monkeypatch):
-    monkeypatch.setattr(proposals, "portfolio", lambda regression: [CHEAP["lgbm"]])
+    monkeypatch.setattr(proposals, "portfolio", lambda problem: [CHEAP["lgbm"]])
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from lib.automl import proposals
 from lib.automl.model_file import load_model
 from lib.ensemble.space import Space
 from lib.proposers.supports import Member, Support
+from lib.tables.errors import InputError
 from lib.tables.metadata import describe
 from tests.llm.stand_in import completion, serving
 from tests.problems import table
@@ -91,10 +92,16 @@ def test_the_estimators_ask_too(server):
     assert model.reasoning_.startswith("Small table.")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 def test_a_pasted_reply_is_read_from_among_prose(encoding, tmp_path):
     (tmp_path / "reply").write_text(f"Voilà:\r\n```json\r\n{REPLY}\r\n```\r\nGood luck!", encoding)
     assert proposals.from_user(tmp_path / "reply").configs == [FIRST]
+
+
+def test_a_reply_saved_as_utf_16_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "reply").write_text(REPLY, "utf-16")
+    with pytest.raises(InputError, match="save a file as UTF-8"):
+        proposals.from_user(tmp_path / "reply")
 
 
 def test_what_recommend_saves_is_what_configs_reads(metablend, train, server):

@@ -113,6 +113,25 @@ def test_a_time_limit_that_has_passed_still_gives_a_model():
     assert model.summary.importance is None
 
 
+def rising_at_the_end():
+    """Only the last period shows that the target has moved from 0 to 10."""
+    day = np.arange(900)
+    return pd.DataFrame({"day": day / 2, "y": 10.0 * (day >= 800) + np.sin(day) / 10})
+
+
+def test_in_time_order_the_score_is_blind_to_the_last_period_and_the_model_is_not():
+    frame = rising_at_the_end()
+    model = fitted(frame, times=frame["day"])
+    assert model.summary.score == pytest.approx(10 / 3**0.5, rel=0.02)
+    assert model.predict(pd.DataFrame({"day": [500.0]}))[0] == pytest.approx(10, abs=0.3)
+
+
+def test_a_model_that_had_no_time_for_the_last_period_says_so():
+    frame = rising_at_the_end()
+    model = fitted(frame, times=frame["day"], time_limit=1, started=time.monotonic() - 5)
+    assert "has not learned from the latest" in model.summary.notes[-1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -123,6 +142,7 @@ def test_a_time_limit_that_has_passed_still_gives_a_model():
         (dict(metric="auc"), "no metric for a regression task"),
         (dict(metric="rmsle"), "negative in"),
         (dict(weights=[-1] * 240), "negative"),
+        (dict(weights=[1e308] * 240), "overflow"),
     ],
 )
 def test_bad_options_are_refused(options, message):

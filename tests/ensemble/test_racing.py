@@ -49,6 +49,21 @@ def test_the_loss_is_that_of_each_folds_models_on_the_rows_that_they_left_out():
     assert outcome.loss == pytest.approx(log_loss(task.target, expected), abs=1e-5)
 
 
+def test_many_classes_need_fewer_folds(monkeypatch):
+    monkeypatch.setattr(racing, "ENOUGH_ROWS", 180)
+    assert [folds_needed(problem(kind)) for kind in ("regression", "binary", "multiclass")] == [3, 3, 2]
+
+
+def test_catboost_learns_many_levels_of_rows_that_are_sorted_by_class(capfd):
+    target = np.repeat([0, 1, 2], 400)
+    levels = (3 * np.random.default_rng(0).integers(10, size=1200) + target).astype(np.float32)[:, None]
+    task = replace(problem("multiclass"), features=levels, categorical=np.array([True]), target=target)
+    task = replace(task, folds=assign_folds(target, 2, 1, 0), queries=levels[:0])
+    outcome = Race(task, 1).run([CHEAP["catboost"]])
+    assert (outcome.out_of_fold.argmax(axis=1) == target[outcome.rows]).all() and outcome.loss < 0.2
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_small_table_has_no_cut():
     outcome = Race(problem(), 1).run([USELESS, GOOD])
     assert [(each.status, len(each.fits)) for each in outcome.runners] == [("no weight", 4), ("blended", 4)]

@@ -18,6 +18,12 @@ SECONDS_PER_OPERATION: tuple[float, ...] = (2e-07, 8.1e-10, 8.7e-09, 8.3e-09, 1.
 # A row's weight is an exponential draw to this power, in float32. At the grid's 50 it overflows, and
 # CatBoost then fails or, worse, learns nothing.
 HOTTEST = 25
+MOST_ONE_HOT = 16  # a column with more levels is encoded by statistics of the target
+# Those are made for each class, so with many classes one prior and one order of the rows must do.
+# `has_time` takes the rows in the order given. Unless both lists are set, CatBoost prints a warning.
+FEWER_STATISTICS = {"has_time": True} | dict.fromkeys(
+    ("simple_ctr", "combinations_ctr"), ("Borders:Prior=0.5/1",)
+)
 
 
 def effective(values: Parameters) -> Parameters:
@@ -75,13 +81,25 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         "allow_writing_files": False,
         "logging_level": "Silent",
     }
-    patience = Patience(settings.pop("patience", 0), training.deadline)
+    rows, patience = training.rows, Patience(settings.pop("patience", 0), training.deadline)
     # The authors use MultiClass for two classes too.
     loss = "MultiClass" if training.n_classes else "MAE" if training.absolute_error else "RMSE"
     if training.validation:
         loss = "Logloss" if training.n_classes == 2 else loss
         # Combinations of categorical columns, and repeated steps in a leaf, cost more than they give.
-        settings |= {"max_ctr_complexity": 1, "one_hot_max_size": 16, "leaf_estimation_iterations": 1}
+        settings |= {
+            "max_ctr_complexity": 1,
+            "one_hot_max_size": MOST_ONE_HOT,
+            "leaf_estimation_iterations": 1,
+        }
+        if training.n_classes > 2 and (rows.features[:, training.categorical] >= MOST_ONE_HOT).any():
+            settings |= FEWER_STATISTICS
+            order = np.random.default_rng(training.seed).permutation(len(rows.target))
+            rows = Rows(
+                rows.features[order],
+                rows.target[order],
+                None if rows.weights is None else rows.weights[order],
+            )
 
     # CatBoost wraps a callback's exception in its own, so this one only asks it to stop.
     def goes_on(info: Any) -> bool:
@@ -90,7 +108,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
 
     model = CatBoost(settings | {"loss_function": loss, "random_seed": training.seed})
     validation = training.validation and pool(training.validation)
-    model.fit(pool(training.rows), eval_set=validation, callbacks=[SimpleNamespace(after_iteration=goes_on)])
+    model.fit(pool(rows), eval_set=validation, callbacks=[SimpleNamespace(after_iteration=goes_on)])
     training.deadline.check()
     return Trees(model)
 

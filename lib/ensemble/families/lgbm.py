@@ -51,12 +51,13 @@ def operations(parameters: Parameters, shape: Shape) -> list[float]:
 @dataclass(frozen=True)
 class Trees:
     booster: Any
+    text: bytes  # kept, since writing it takes longer than many a fit's predictions
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.booster.predict(features, num_threads=1)
 
     def dump(self) -> bytes:
-        return self.booster.model_to_string().encode()
+        return self.text
 
 
 def fit(parameters: Parameters, training: Training) -> Trees:
@@ -97,4 +98,4 @@ def fit(parameters: Parameters, training: Training) -> Trees:
 def load(saved: bytes) -> Trees:
     import lightgbm
 
-    return Trees(lightgbm.Booster(model_str=saved.decode()))
+    return Trees(lightgbm.Booster(model_str=saved.decode()), saved)

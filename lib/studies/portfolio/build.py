@@ -25,7 +25,7 @@ from lib.studies.run import Run, open_run
 GROUPINGS: dict[str, Callable[[PastTask], Any]] = {
     "one list": lambda task: None,
     "by type": lambda task: bool(task.problem.classes),
-    "by size": lambda task: len(task.problem.target) > 4000,
+    "by size": lambda task: portfolio.size_of(task.problem),
 }
 
 
@@ -56,7 +56,7 @@ def measure(past: Mapping[str, PastTask], lists: Mapping[str, list[int]], steps:
 def compare_choices(past: Mapping[str, PastTask], count: int, price: float, steps: int) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     drawn = {name: rng.permutation(count)[:10].tolist() for name in past}
-    choices = [(grouping, price) for grouping in GROUPINGS] + [("by type", 0.0), ("by type", 2 * price)]
+    choices = [(grouping, price) for grouping in GROUPINGS] + [("by size", 0.0), ("by size", 2 * price)]
     rows: list[dict[str, Any]] = [{"choice": "ten at random"} | measure(past, drawn, steps)]
     for grouping, each in choices:
         rows.append(
@@ -69,13 +69,10 @@ def shipped(
     benchmark: Benchmark, configs: list[Config], past: Mapping[str, PastTask], price: float
 ) -> dict[str, Any]:
     """The contents of portfolio.json."""
+    sizes = {name: portfolio.size_of(task.problem) for name, task in past.items()}
     lists = {
-        kind: choose(
-            [past[name] for name, task in benchmark.tasks.items() if task.regression == regression],
-            range(len(configs)),
-            price,
-        )
-        for kind, regression in (("regression", True), ("classification", False))
+        size: choose([past[name] for name in past if sizes[name] == size], range(len(configs)), price)
+        for size in ("small", "large")
     }
     supports = []
     for name, task in past.items():
@@ -92,9 +89,10 @@ def shipped(
             }
             supports.append(about | {"members": members})
     left_out = {
-        benchmark.tasks[name].label: each for name, each in leaving_one_out(past, "by type", price).items()
+        benchmark.tasks[name].label: {sizes[name]: numbers}
+        for name, numbers in leaving_one_out(past, "by size", price).items()
     }
-    return lists | {"leaving_out": left_out, "candidates": configs, "supports": supports}
+    return {"lists": lists, "leaving_out": left_out, "candidates": configs, "supports": supports}
 
 
 def build(run: Run, parameters: Mapping[str, Any], file: Path) -> pd.DataFrame:

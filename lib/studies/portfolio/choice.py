@@ -63,6 +63,8 @@ class PastTask:
 
 def choose(tasks: Sequence[PastTask], allowed: Sequence[int], price: float = 0.0) -> list[int]:
     """The ordered ten. `price` is the share by which the loss must fall to be worth twice the CPU time."""
+    if not tasks:
+        raise ValueError("A portfolio needs past tasks, and one of its groups has none.")
     # Against each task's typical fit, so that a fast table has as much say as a slow one.
     costs = np.array([[trial.seconds for trial in task.trials] for task in tasks], float)
     costs /= np.median(costs, axis=1, keepdims=True).clip(1e-6)

@@ -14,7 +14,7 @@ PAPER, TUNED = "Portfolio-paper", "Portfolio-tuned"
 
 def tuned(benchmark: Benchmark) -> list[Entrant]:
     return [
-        Entrant(name, TUNED, configs=portfolio(task.regression, without=task.label))
+        Entrant(name, TUNED, configs=portfolio(benchmark.split(name).problem, without=task.label))
         for name, task in benchmark.tasks.items()
     ]
 

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from lib.studies.run import ROOT
 from tests.problems import problem
 
 TASK = problem("regression")
+PROBLEMS = {kind: problem(kind) for kind in ("binary", "multiclass")}
 A, B = np.random.default_rng(0).normal(size=(2, len(TASK.target)))
 
 
@@ -46,26 +48,40 @@ def test_a_left_out_task_has_no_say_in_its_portfolio():
     assert build.leaving_one_out(tasks, "by type", 0) == {"one": [1, 0], "two": [0, 1]}
 
 
-def test_the_shipped_lists_are_ten_distinct_points_of_the_tuned_space():
+def test_the_shipped_lists_are_ten_distinct_points_of_the_tuned_space(monkeypatch):
     tuned, supports = Space.named("tuned"), portfolio.shipped_supports()
     assert len(supports) >= 30 and all(support.name.startswith("open_") for support in supports)
     assert {support.name for support in supports} == json.loads(portfolio.FILE.read_text())[
         "leaving_out"
     ].keys()
-    for task in [*suites.suite("open").values(), *suites.suite("kaggle").values()]:
-        configs = portfolio.portfolio(task.regression, without=task.label)
+    for kind, most, without in product(("binary", "multiclass"), (0, 2000), [None, *supports]):
+        monkeypatch.setattr(portfolio, "MOST_SMALL_ROWS", most)
+        configs = portfolio.portfolio(PROBLEMS[kind], without and without.name)
         assert len(distinct(configs)) == 10
         assert all(tuned.snap(each.family, each.values) == (each, 0) for each in configs)
 
 
+def test_a_left_out_task_changes_only_the_list_that_it_helped_to_learn(monkeypatch):
+    def lists(without):
+        found = []
+        for most in (2000, 0):
+            monkeypatch.setattr(portfolio, "MOST_SMALL_ROWS", most)
+            found.append(portfolio.portfolio(TASK, without))
+        return found
+
+    (small, large), (still_small, other_large) = lists(None), lists("open_diamonds")
+    assert small == still_small and small != large != other_large
+
+
 @pytest.mark.slow
-def test_a_small_build_writes_a_file_of_the_shipped_form(run, tmp_path):
-    kept = ["Computers", "gpa2", "OJ", "Chile"]
+def test_a_small_build_writes_a_file_of_the_shipped_form(run, tmp_path, monkeypatch):
+    kept = ["OJ", "BEPS", "gpa2", "Chile"]
+    monkeypatch.setattr(portfolio, "MOST_SMALL_ROWS", 780)  # which the first two stay under
     parameters = yaml.safe_load((ROOT / "params/portfolio.yaml").read_text())
-    parameters |= {"max_rows": 100, "max_holdout_rows": 10, "candidates": {"lgbm": 3}}
+    parameters |= {"max_rows": 1600, "max_holdout_rows": 10, "candidates": {"lgbm": 3}}
     parameters["left_out"] = [name for name in suites.suite("open") if name not in kept]
     choices = build.build(run, parameters, tmp_path / "portfolio.json")
     built = json.loads((tmp_path / "portfolio.json").read_text())
     assert built.keys() == json.loads(portfolio.FILE.read_text()).keys()
-    assert sorted(built["regression"]) == [0, 1, 2] and len(built["supports"]) == 4
+    assert sorted(built["lists"]["large"]) == [0, 1, 2] and len(built["supports"]) == 4
     assert (choices["relative_loss"] <= 1 + 1e-9).all()
