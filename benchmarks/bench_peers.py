@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.report import Report
+from lib.automl.model_file import load_model
 from lib.studies import suites
 from lib.studies.benchmark.protocol import features_of
 from lib.studies.run import ROOT, folder
@@ -79,9 +80,12 @@ def measure(tool: str, task: Task, data: Path) -> dict[str, str | float]:
                 sys.exit(f"{tool} failed on {task.name}:\n{done.stderr[-3000:]}")
             seconds.append(time.perf_counter() - started)
         table = pd.read_csv(work / "predictions.csv")
+        # Turning a loss into a score is its own inverse.
+        reported = METRICS[metric].score(load_model(work / "model").summary.score) if tool == OURS else np.nan
     predictions = table["y"] if task.regression else table[sorted(table, key=int)]
     loss = METRICS[metric].loss(held_out, predictions.to_numpy())
-    return {"task": task.name, "tool": tool, "metric": metric, "seconds": round(seconds[0], 2), "loss": loss}
+    about = {"task": task.name, "tool": tool, "metric": metric}
+    return about | {"seconds": round(seconds[0], 2), "loss": loss, "reported_loss": reported}
 
 
 def judge(results: pd.DataFrame) -> None:
@@ -101,6 +105,10 @@ def judge(results: pd.DataFrame) -> None:
             report.at_most(f"{against}, loss", np.exp(np.log(loss_ratios).mean()), 1)
         if least_wins:
             report.at_least(f"{against}, share with a lower loss", (loss_ratios < 1).mean(), least_wins)
+    gaps = (results["reported_loss"] / results["loss"]).dropna()
+    bias = 100 * np.expm1(np.log(gaps).mean())
+    report.at_most(f"the loss that fit reports, against the held-out one ({bias:+.2f}%)", abs(bias), 2, "%")
+    print(f"  One table's gap averages {(gaps - 1).abs().mean():.1%}, in either direction.")
     report.finish()
 
 

@@ -1,4 +1,4 @@
-"""The command on a user's table: the honesty of its score, its time limit, and how it scales.
+"""The command on a user's table: each way in, its time limit, and how it scales.
 
 Name parts to run only those. bench_input times the refusal of tables that are too large.
 """
@@ -15,26 +15,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.bench_peers import write_split
 from benchmarks.report import Report
 from lib.automl.model_file import load_model
-from lib.studies import suites
-from lib.studies.run import folder
-from lib.tables.metrics import METRICS
-from lib.tables.reading import read_table
 
 FIT = "fit train.csv --target y --out model.mb --quiet"
 
 
+ESTIMATOR = """
+from lib import MetaBlendRegressor, read_table
+rows = read_table("train.csv")
+MetaBlendRegressor().fit(rows.drop(columns="y"), rows["y"]).predict(rows)
+"""
+
+
 def metablend(line: str, work: Path) -> tuple[float, float]:
+    return python(["-m", "lib.cli", *line.split()], work)
+
+
+def python(arguments: list[str], work: Path) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a whole process."""
     started = time.perf_counter()
     with (work / "log").open("w") as log:
-        command = [sys.executable, "-m", "lib.cli", *line.split()]
-        process = subprocess.Popen(command, cwd=work, stdout=log, stderr=log)
+        process = subprocess.Popen([sys.executable, *arguments], cwd=work, stdout=log, stderr=log)
         _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
-        sys.exit(f"metablend {line} failed:\n{(work / 'log').read_text()}")
+        sys.exit(f"python {' '.join(arguments)} failed:\n{(work / 'log').read_text()}")
     return time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
@@ -49,29 +54,6 @@ def made_up(rows: int, seed: int = 0) -> pd.DataFrame:
     levels = pd.DataFrame(codes).add_prefix("c").astype(str).radd("v")
     table = pd.DataFrame(numbers).add_prefix("x").join(levels)
     return table.assign(y=signal + rng.normal(size=rows)).round(4)
-
-
-def score(report: Report, work: Path, given: argparse.Namespace) -> None:
-    """On the splits of bench_peers."""
-    data, tasks, ratios = folder("DATA_DIR", "data"), suites.select(given.suite, given.tasks), []
-    if absent := [task.name for task in tasks if not suites.is_present(task, data)]:
-        print(f"  Not in DATA_DIR, and left out: {', '.join(absent)}. `--suite open` needs no files.")
-    for task in (task for task in tasks if task.name not in absent):
-        name, held_out = write_split(task, data, work)
-        metablend(f"{FIT} --task {task.kind} --metric {name}", work)
-        model, metric = load_model(work / "model.mb"), METRICS[name]
-        outputs = model.outputs(read_table(work / "test.csv", schema=model.schema))
-        if model.classes:  # a rare class may be among the held-out rows alone
-            held_out = pd.Index(map(int, model.classes)).get_indexer(held_out) % (len(model.classes) + 1)
-        # Turning a loss into a score is its own inverse.
-        reported, actual = metric.score(model.summary.score), metric.loss(held_out, outputs)
-        ratios.append(reported / actual)
-        print(f"  {task.name:20} {name:5} loss: reported {reported:.5g}, held out {actual:.5g}", flush=True)
-    if ratios:
-        bias = 100 * np.expm1(np.log(ratios).mean())
-        print(f"  One table's gap averages {np.abs(np.subtract(ratios, 1)).mean():.1%}, in either direction.")
-        what = f"reported loss against held-out, geometric mean of {len(ratios)} tables ({bias:+.2f}%)"
-        report.at_most(what, abs(bias), 2, "%")
 
 
 def limit(report: Report, work: Path, given: argparse.Namespace) -> None:
@@ -105,16 +87,33 @@ def scale(report: Report, work: Path, given: argparse.Namespace) -> None:
 def start(report: Report, work: Path, given: argparse.Namespace) -> None:
     seconds = np.median([metablend("--help", work)[0] for _ in range(5)])
     report.at_most("metablend --help, median", float(seconds), 0.3, " s")
+    for code in ("import lib", "from lib import MetaBlendRegressor"):
+        print(f"  {code}: {np.median([python(['-c', code], work)[0] for _ in range(3)]):.2f} s")
+
+
+def interfaces(report: Report, work: Path, given: argparse.Namespace) -> None:
+    """Each way in, on a usual table and on ten times its rows. These have no targets."""
+    for rows in (round(5_000 * given.size), round(50_000 * given.size)):
+        (table := made_up(rows)).to_csv(work / "train.csv", index=False)
+        table.assign(y=pd.qcut(table["y"], 7, labels=False)).to_csv(work / "classes.csv", index=False)
+        for line in (
+            FIT,
+            "predict model.mb train.csv --out predictions.csv",
+            "report model.mb --out report.html",
+            "report model.mb --table train.csv --out report.html",
+            "recommend train.csv --target y --prompt-only",
+            FIT.replace("train.csv", "classes.csv"),
+        ):
+            print(f"  {rows:7,} rows {metablend(line, work)[0]:6.1f} s  metablend {line}", flush=True)
+        print(f"  {rows:7,} rows {python(['-c', ESTIMATOR], work)[0]:6.1f} s  an estimator's fit and predict")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, scale, limit, score)}
+    parts = {part.__name__: part for part in (start, interfaces, scale, limit)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--size", type=float, default=1, help="a factor on the made-up tables' rows")
     parser.add_argument("--seconds", type=float, default=60, help="the time limit")
-    parser.add_argument("--suite", default="kaggle")
-    parser.add_argument("--tasks", nargs="+")
     given, report = parser.parse_args(), Report("The command on a user's table")
     for name in given.parts:
         with tempfile.TemporaryDirectory() as work:
