@@ -18,7 +18,7 @@ STAMPS := $(OUTPUT_DIR)/.make
 NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
-.PHONY: help all setup benchmark figures lab lint test test-fast bench clean-cache $(NOTEBOOKS) sources
+.PHONY: help all setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS) sources
 .NOTPARALLEL: # each notebook already uses every core
 
 help: ## Show this list
@@ -32,6 +32,10 @@ setup: $(READY) ## Install the pinned versions (every other target does so when 
 
 figures: $(READY) ## Redraw the figures from the tables that exist, and run nothing else
 	@$(RUN) python -m lib.studies.execute 14_figures params/$(PROFILE)/14_figures.yaml
+
+results: ## Redraw outputs/full, and put its verdicts into docs/results.md
+	@$(MAKE) --no-print-directory figures PROFILE=full OUTPUT_DIR=outputs/full
+	@$(RUN) python -m lib.studies.claims.page
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(RUN) OUTPUT_DIR= jupyter lab notebooks

@@ -79,9 +79,13 @@ def provenance(frames: list[pd.DataFrame]) -> str:
     return " | ".join(facts) or "Figures published by the paper's authors"
 
 
+def read_source(run: Run, source: Source) -> pd.DataFrame:
+    return run.table(source) if isinstance(source, str) else source(run)
+
+
 def _read(run: Run, name: str, tables: tuple[Source, ...]) -> list[pd.DataFrame] | None:
     try:
-        return [run.table(table) if isinstance(table, str) else table(run) for table in tables]
+        return [read_source(run, table) for table in tables]
     except MissingInput as error:
         print(f"{name} is left out: {error}")
         for outdated in (run.outputs / "figures").glob(f"{name}.*"):

@@ -1,6 +1,7 @@
 profile: full
 llm:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
+  cache_gb: 10
 tasks: null
 modes: [Zero-Shot, Meta-Informed]
 seeds: 3

@@ -1,3 +1,3 @@
 profile: full
 tasks: null
-seeds: 3
+seeds: 1

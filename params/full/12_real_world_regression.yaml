@@ -1,8 +1,7 @@
 profile: full
 models:
   - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, chat: true}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
 suite: regression42
 tables: null
 episodes: 50

@@ -1,8 +1,8 @@
 profile: full
 models:
-  - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct}
-subjects: all
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, cache_gb: 10}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
+subjects: STEM
 questions: 500
 shots: [0, 1, 2]
 earlier_subjects: 2

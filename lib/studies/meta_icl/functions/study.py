@@ -40,12 +40,18 @@ def gains(trials: pd.DataFrame) -> pd.DataFrame:
     return analysis.last_task_gains(trials, "absolute_error", ["family"])
 
 
-def prior_distances(priors: pd.DataFrame) -> pd.DataFrame:
-    """How far the invented values lie from the family's mean function, before each task."""
+def with_distances(priors: pd.DataFrame) -> pd.DataFrame:
+    """How far each invented value lies from the family's mean function."""
     truth = [
         polyval(x, FAMILIES[family].mean) for x, family in zip(priors["x"], priors["family"], strict=True)
     ]
-    distances = priors.assign(mean_distance=(priors["y"] - truth).abs())
+    return priors.assign(mean_distance=(priors["y"] - truth).abs())
+
+
+def prior_distances(priors: pd.DataFrame) -> pd.DataFrame:
     return analysis.summary(
-        distances, "mean_distance", ["family", "task"], median_distance=("mean_distance", "median")
+        with_distances(priors),
+        "mean_distance",
+        ["family", "task"],
+        median_distance=("mean_distance", "median"),
     )
