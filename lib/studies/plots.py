@@ -41,6 +41,11 @@ def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **l
     axes.fill_between(summary[x], summary["low"], summary["high"], color=colour, alpha=0.15, linewidth=0)
 
 
+def grid(table: pd.DataFrame, value: str, rows: list[str], columns: str | list[str]) -> pd.DataFrame:
+    """One value of a long table, laid out for reading. The saved table has its other columns."""
+    return table.pivot_table([value], rows, columns, sort=False)
+
+
 def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: Source) -> None:
     """Save and show `draw(*tables)` as PNG and PDF, signed with what produced it."""
     if (frames := _read(run, name, tables)) is None:

@@ -22,9 +22,10 @@ def model_agents(table: pd.DataFrame) -> list[str]:
 
 
 def model_rows(table: pd.DataFrame, titles: Sequence[str]) -> tuple[Figure, dict[str, Sequence[Axes]]]:
-    """A figure with a row of titled panels for each language model."""
+    """A figure with titled panels for each language model. Four in a line would be too small to read."""
     agents = model_agents(table)
-    figure, axes = panels(len(agents), len(titles), PANEL)
+    lines = 2 if len(titles) == 4 else 1
+    figure, axes = panels(len(agents) * lines, len(titles) // lines, PANEL if lines == 1 else (4.8, 3.4))
     rows = dict(zip(agents, axes.reshape(len(agents), -1), strict=True))
     for agent, row in rows.items():
         for letter, panel, title in zip("ABCDE", row, titles, strict=False):

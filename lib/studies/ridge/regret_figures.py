@@ -25,7 +25,7 @@ def plot_temperatures(trials: pd.DataFrame) -> Figure:
     """Figure 5: a panel for each model, and a line for each temperature."""
     models = regrets.by_temperature(trials).groupby("label", sort=False)
     columns = 2 if len(models) == 4 else min(max(len(models), 1), 3)
-    figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, size=(5.6, 3.4), sharey=True)
+    figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, size=(6.0, 3.4), sharey=True)
     for axes, (model, summary) in zip(grid, models, strict=False):
         for series, (temperature, line) in enumerate(summary.groupby("temperature")):
             band(axes, line, "k", f"{temperature:g}", series)
@@ -47,7 +47,7 @@ def plot_temperatures(trials: pd.DataFrame) -> Figure:
 def _label(axes: Axes, trials: pd.DataFrame, title: str) -> None:
     ks = sorted(trials["k"].unique())
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set_xticks(ks, labels=[str(k) for k in ks])
+    axes.set_xticks(ks, labels=[str(k) for k in ks], fontsize=7.5)
     axes.minorticks_off()
     axes.set_ylim(bottom=0, auto=None)
     axes.set(xlabel="Solved tasks shown, k", ylabel="Regret in test error", title=title)

@@ -14,7 +14,7 @@ from lib.studies.plots import PALETTE, panels
 
 
 def plot_regrets(trials: pd.DataFrame, priors: pd.DataFrame) -> Figure:
-    """A row of four panels for each model."""
+    """Four panels for each model."""
     titles = ["The last task", "All tasks", "Effects on regret", "Prior before each task"]
     figure, rows = drawing.model_rows(trials, titles)
     related = trials[trials["context"] == RELATED]

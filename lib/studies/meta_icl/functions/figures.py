@@ -29,7 +29,7 @@ def plot_models(trials: pd.DataFrame) -> Figure:
 
 
 def plot_family(trials: pd.DataFrame, priors: pd.DataFrame, family: str) -> Figure:
-    """A row of four panels for each model (Figure 6, where the family is "quadratic")."""
+    """Four panels for each model (Figure 6, where the family is "quadratic")."""
     titles = ["The last task", "All tasks", "Effects on the error", "Prior before each task"]
     figure, rows = drawing.model_rows(trials, titles)
     figure.suptitle(f"{family.capitalize()} functions")

@@ -13,7 +13,7 @@ from lib.studies.meta_icl.mmlu.subjects import STEM
 
 
 def plot_accuracy(answers: pd.DataFrame) -> Figure:
-    """A row for each model. If other subjects were asked too, a first panel shows STEM alone."""
+    """Panels for each model. If other subjects were asked too, a first panel shows STEM alone."""
     is_stem = answers["category"] == STEM
     scope = STEM if is_stem.all() else "All subjects"
     shown = [(scope, study.BY_CHARACTER), (scope, study.BY_PROBABILITY)]
