@@ -3,36 +3,8 @@ import csv
 import matplotlib.pyplot as plt
 import pytest
 
-from lib.llm import LLM, Reply
-from lib.llm.spec import LocalSpec
 from lib.studies.meta_icl import player
-
-
-class Scripted(LLM):
-    """Replies with `rule(request)`: a text, or a text and the options' log-probabilities."""
-
-    identity, context_tokens = "scripted", None
-
-    def __init__(self, spec, store, rule, asked):
-        super().__init__(LocalSpec(**spec), store, spec.get("batch_size", 4))
-        self.rule, self.asked = rule, asked
-        self.identity, self.context_tokens = [self.name, spec.get("revision")], spec.get("context_tokens")
-
-    def count_tokens(self, text):
-        return len(text)
-
-    def close(self):
-        pass
-
-    def _prompt_tokens(self, request):
-        return len(request.prompt)
-
-    def _answer(self, requests):
-        for key, request in requests.items():
-            answer = self.rule(request)
-            self.asked.append(request)
-            text, scores = (answer, ()) if isinstance(answer, str) else answer
-            yield self._keep(key, Reply(text, "", False, 1, 1, 1, 0.0, 0.0, tuple(scores)))
+from tests.llm.scripted import Scripted
 
 
 @pytest.fixture
@@ -41,7 +13,7 @@ def scripted(monkeypatch):
 
     def install(rule):
         asked = []
-        monkeypatch.setattr(player, "open_llm", lambda spec, store: Scripted(spec, store, rule, asked))
+        monkeypatch.setattr(player, "open_llm", lambda spec, store: Scripted(rule, store, asked, **spec))
         return asked
 
     yield install

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lib.llm import LLM, Reply, open_llm
+from lib.llm import Reply, open_llm
 from lib.llm.checkpoint import Checkpoint
-from lib.llm.spec import LocalSpec
-from lib.store import Store
 from lib.studies.execute import read_parameters
 from lib.studies.ridge import asking, regrets
 from lib.studies.ridge.asking import Decoding, ask_model
@@ -15,6 +13,7 @@ from lib.studies.ridge.prompts import read_penalty, rows_of, spell
 from lib.studies.ridge.tasks import PAPER_GRID, snap
 from lib.studies.ridge.trials import draw_trials
 from lib.studies.run import ROOT
+from tests.llm.scripted import Scripted
 
 GRID = np.array(PAPER_GRID)
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -24,28 +23,6 @@ DECODING = Decoding([0.0, 0.8], max_tokens=8, max_draws=3, chat=True)
 
 def reply(text, cut_short=False):
     return Reply(text, "", cut_short, 10, 1, 1, 0.0, 0.0)
-
-
-class Scripted(LLM):
-    """Answers with `say(request)`. A character is a token."""
-
-    identity, context_tokens, count_tokens = "scripted", None, len
-
-    def __init__(self, say, store=None, context_tokens=None):
-        super().__init__(LocalSpec(model="made/up"), store or Store(), 1)
-        self.say, self.context_tokens, self.asked = say, context_tokens, []
-
-    def close(self):
-        pass
-
-    def _prompt_tokens(self, request):
-        return len(request.prompt)
-
-    def _answer(self, requests):
-        for key, request in requests.items():
-            text = self.say(request)
-            self.asked.append(request)
-            yield self._keep(key, reply(text))
 
 
 @pytest.mark.parametrize(
