@@ -76,8 +76,8 @@ def test_a_model_that_learns_from_examples_but_not_from_its_temperature(run):
     (run.outputs / "tables/02_qwen_sweep").mkdir(parents=True)
     pd.concat(tables).assign(status="ok").to_csv(run.outputs / "tables/02_qwen_sweep/trials.csv")
     found = judge([CLAIMS[name] for name in ("ridge_learning", "ridge_baselines", "temperature")], run)
-    assert found["estimate"].tolist() == pytest.approx([-0.002, -0.001, 0.0005, 0], abs=2e-5)
-    assert found["verdict"].tolist() == [HOLDS, HOLDS, FAILS, HOLDS]
+    assert found["estimate"].tolist() == pytest.approx([-0.002, -0.499, -0.001, 0.0005, 0], abs=2e-5)
+    assert found["verdict"].tolist() == [HOLDS, HOLDS, HOLDS, FAILS, HOLDS]
 
 
 def test_extreme_first_answers_are_paired_by_episode():

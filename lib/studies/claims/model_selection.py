@@ -39,13 +39,19 @@ def _against_baselines(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _highest_less_lowest(column: str, trials: pd.DataFrame) -> pd.DataFrame:
-    """Each model's regret at the two ends of `column`, with at least one solved task shown."""
+    """Each model's regret at the two ends of `column`."""
     rows = []
-    for model, own in regrets.comparable(trials).query("k > 0").groupby("model", sort=False):
+    for model, own in regrets.comparable(trials).groupby("model", sort=False):
         if (means := own.pivot_table("regret", "support_set", column)).shape[1] > 1:
             case = f"{column} = {means.columns[-1]:g} less {column} = {means.columns[0]:g}"
             rows.append({"model": model, "case": case} | paired_test(means.iloc[:, -1], means.iloc[:, 0]))
     return from_pairs(pd.DataFrame(rows))
+
+
+def _with_more_examples(trials: pd.DataFrame) -> pd.DataFrame:
+    """The paper starts at one example. A model that copies it does worse there than with none."""
+    changes = (_highest_less_lowest("k", each) for each in (trials[trials["k"] > 0], trials))
+    return pd.concat(changes).drop_duplicates()
 
 
 def _tokens_saved(tokens: pd.DataFrame) -> pd.DataFrame:
@@ -93,7 +99,7 @@ def _ratio(name: str, first: str, others: Sequence[str], true_between: tuple[flo
 TRIALS, SETS = "02_qwen_sweep/trials", "support sets"
 CLAIMS = [
     Claim("formula", "01_ridge_theory/errors", _worst_gap, SAME_ERROR, "settings"),
-    Claim("ridge_learning", TRIALS, partial(_highest_less_lowest, "k"), NEGATIVE, SETS),
+    Claim("ridge_learning", TRIALS, _with_more_examples, NEGATIVE, SETS),
     Claim("ridge_baselines", TRIALS, _against_baselines, NEGATIVE, SETS),
     Claim("temperature", TRIALS, partial(_highest_less_lowest, "temperature"), SAME_REGRET, SETS),
     Claim("markdown", "03_kaggle_metadata/tokens", _tokens_saved, (0.2, 0.4), "tasks"),
