@@ -139,7 +139,7 @@ def test_draws_of_one_prompt_share_steps_until_they_part(spec, monkeypatch):
     alone = [llm.ask([request])[0].text for request in requests]
     monkeypatch.setattr(Packed, "run", lambda self, pieces: steps.append(len(pieces)) or run(self, pieces))
     assert [reply.text for reply in open_llm(spec).ask(requests)] == alone
-    assert len(steps) == 6 and steps[1] < steps[-1] < len(requests)
+    assert len(steps) == 6 and steps[1] < steps[3] < len(requests)
 
 
 def test_the_caches_stay_within_cache_gb(spec):

@@ -75,7 +75,7 @@ def test_a_left_out_task_changes_only_the_list_that_it_helped_to_learn(monkeypat
 
 @pytest.mark.slow
 def test_a_small_build_writes_a_file_of_the_shipped_form(run, tmp_path, monkeypatch):
-    kept = ["OJ", "BEPS", "gpa2", "Chile"]
+    kept = ["OJ", "BEPS", "gpa2", "Computers"]
     monkeypatch.setattr(portfolio, "MOST_SMALL_ROWS", 780)  # which the first two stay under
     parameters = yaml.safe_load((ROOT / "params/portfolio.yaml").read_text())
     parameters |= {"max_rows": 1600, "max_holdout_rows": 10, "candidates": {"lgbm": 3}}
