@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def published_files():
     ignored = {".make", "sweeps", "models", "submissions"}
-    return [file for file in FULL.rglob("*.*") if file.is_file() and not ignored & {*file.parts[-6:]}]
+    folders = [folder for folder in FULL.iterdir() if folder.name not in ignored]
+    return [file for folder in folders for file in folder.rglob("*.*") if file.is_file()]
 
 
 def test_the_results_page_is_what_the_published_tables_give(tmp_path):

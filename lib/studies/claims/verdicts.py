@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 import pandas as pd
 
@@ -34,11 +35,11 @@ def verdict(low: float, high: float, true_between: tuple[float, float]) -> str:
 
 
 def judge(claims: Sequence[Claim], run: Run) -> pd.DataFrame:
-    rows = []
+    rows, read = [], cache(partial(read_source, run))  # many claims share a source
     for claim in claims:
         found = []
         with suppress(MissingInput):
-            found = claim.estimate(read_source(run, claim.source)).to_dict("records")
+            found = claim.estimate(read(claim.source)).to_dict("records")
         for row in found:
             judged = verdict(row["low"], row["high"], claim.true_between)
             rows.append(row | {"claim": claim.name, "unit": claim.unit, "verdict": judged})
