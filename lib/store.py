@@ -1,8 +1,10 @@
 """A cache of costly results, each filed under a hash of all that decides it."""
 
 import ast
+import gc
 import hashlib
 import json
+import threading
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,11 +12,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 Entry = dict[str, Any]
+_parser = threading.Lock()
 
 
 def digest(*parts: Any) -> str:
@@ -42,6 +45,25 @@ def plain(value: Any) -> Any:
     raise TypeError(f"A {type(value).__name__} has no JSON form.")
 
 
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Python 3.11 raises SystemError if two threads' parses overlap, which a garbage collection allows."""
+    with _parser:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
+
+
+def read_arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
+    """The arrays of an `np.savez` archive, from any thread. NumPy parses their headers as Python."""
+    with _parsing(), np.load(file) as archive:
+        return dict(archive)
+
+
 @cache
 def code_version(*sources: Path) -> str:
     """Hash source files and folders, so that no result outlives its code. Comments do not count."""
@@ -49,9 +71,11 @@ def code_version(*sources: Path) -> str:
     texts = {
         file: file.read_text("utf-8") for file in files if file.suffix in {".py", ".json", ".md", ".toml"}
     }
-    return digest(
-        [ast.unparse(ast.parse(text)) if file.suffix == ".py" else text for file, text in texts.items()]
-    )
+    with _parsing():
+        code = [
+            ast.unparse(ast.parse(text)) if file.suffix == ".py" else text for file, text in texts.items()
+        ]
+    return digest(code)
 
 
 @contextmanager
@@ -82,9 +106,10 @@ class Store:
         if self.folder is None:
             return None
         try:
-            with _path(self.folder, section, key).open("rb") as file, np.load(file) as archive:
-                values, arrays = json.loads(archive["_json"].tobytes())
-                return values | {name: archive[name] for name in arrays}
+            with _path(self.folder, section, key).open("rb") as file:
+                archive = read_arrays(file)
+            values, arrays = json.loads(archive["_json"].tobytes())
+            return values | {name: archive[name] for name in arrays}
         except (OSError, zipfile.BadZipFile, ValueError, EOFError, KeyError, RuntimeError):
             return None
 

@@ -1,3 +1,9 @@
+import gc
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,3 +60,33 @@ def test_code_version_ignores_comments_alone(tmp_path):
         (tmp_path / f"{name}.py").write_text(text)
     first, commented, changed = (code_version(tmp_path / f"{name}.py") for name in "abc")
     assert first == commented != changed
+
+
+class Litter:
+    """Garbage whose collection lets another thread run, and leaves more garbage."""
+
+    def __init__(self, stop):
+        self.itself, self.stop = self, stop
+
+    def __del__(self):
+        time.sleep(1e-5)
+        if not self.stop.is_set():
+            Litter(self.stop)
+
+
+def test_threads_read_entries_and_code_while_garbage_is_collected(tmp_path):
+    store, stop = Store(tmp_path), threading.Event()
+    store.put("fits", "abc", ENTRY)
+
+    def read(depth):
+        if depth:  # the fault shows between parses at different depths of the stack
+            return read(depth - 1)
+        return code_version.__wrapped__(Path(__file__)), store.get("fits", "abc")["text"]
+
+    Litter(stop)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert len(set(threads.map(read, range(60)))) == 1
+    finally:
+        stop.set()
+    assert gc.isenabled()

@@ -11,7 +11,7 @@ import numpy as np
 
 from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training
 from lib.ensemble.families.mlp_inputs import Inputs
-from lib.store import plain
+from lib.store import plain, read_arrays
 
 MODULE = "sklearn.neural_network"
 DISTRIBUTIONS: tuple[str, ...] = ("scikit-learn",)
@@ -80,7 +80,7 @@ class Network:
 
 
 def load(saved: bytes) -> Network:
-    rest, *layers = np.load(io.BytesIO(saved)).values()
+    rest, *layers = read_arrays(io.BytesIO(saved)).values()
     fields = json.loads(rest.tobytes())
     return Network(**fields | {"inputs": Inputs(**fields["inputs"]), "layers": layers})
 
