@@ -1,6 +1,7 @@
 """Where units of work run: on this machine's cores, through joblib."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any, TypeVar
@@ -60,6 +61,8 @@ class Workers:
         return 1 if self.count == 1 else min(2 * self.count, MOST_THREADS)  # one job runs in its caller
 
     def _parallel(self) -> joblib.Parallel:
+        # joblib replaces a worker that has grown by 300 MB, which importing torch does. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         backend = joblib.parallel.LokyBackend(inner_max_num_threads=1)
         return joblib.Parallel(self.count, backend, "generator_unordered", batch_size=1, max_nbytes=None)
 
