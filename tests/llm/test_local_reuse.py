@@ -22,13 +22,14 @@ HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size"
 ARCHITECTURES = {
     "llama": HEADS | {"max_position_embeddings": 8192},
     "qwen2": HEADS,
+    "qwen3": HEADS | {"head_dim": 8},
     "gpt2": {"num_attention_heads": 4},
     "gemma2": HEADS | {"sliding_window": 8, "head_dim": 8},
     "lfm2": HEADS | {"layer_types": ["conv", "full_attention"]},
     "mamba": {},
     "bloom": {"num_attention_heads": 4},
 }
-SHARING = {"llama", "qwen2", "gpt2"}
+SHARING = {"llama", "qwen2", "qwen3", "gpt2"}
 
 
 @pytest.fixture(scope="module")
