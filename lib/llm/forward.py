@@ -74,8 +74,8 @@ class Packed:
 
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self.token_bytes = 2 * config.num_hidden_layers * _key_heads(config) * width * model.dtype.itemsize
-        # Elsewhere padding costs little, and 16 bits could hide a difference from the trial.
-        self._any_size = (model.device.type, model.dtype) == ("cpu", torch.float32) and self._round_alike()
+        # On a GPU, padding costs little.
+        self._any_size = model.device.type == "cpu" and self._round_alike()
 
     def run(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
         """Each piece's logits. All are of prompts or none is, and a piece may build on those before it."""
