@@ -12,14 +12,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface, DynamicCache, DynamicLayer, StaticCache
 
-from lib.llm.prefixes import BLOCK, Context
+from lib.llm.prefixes import BLOCK, Context, room_for
 from lib.llm.tiles import gains_from_tiles, tile_weights
 
 # A pass is padded to one of these numbers of tokens: a fixed one, unless they all round alike.
 SIZES, PROMPT_SIZE, REPLY_SIZE = (8, 16, 32, 48, 64, 128), (128,), (32,)
+# A GPU's time goes on starting kernels, and its attention rounds alike in any shape, so a prompt's part
+# is as long as its pass.
+GPU_PROMPT_SIZE = (512,)
+# All but cuDNN's, which draws up a new plan for each length.
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -80,10 +86,12 @@ class Packed:
     def run(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
         """Each piece's logits. All are of prompts or none is, and a piece may build on those before it."""
         sizes = SIZES if self._any_size else PROMPT_SIZE if pieces[0].is_prompt else REPLY_SIZE
-        outputs = SIZES if self._any_size else REPLY_SIZE
+        outputs, longest = SIZES if self._any_size else REPLY_SIZE, BLOCK
+        if pieces[0].is_prompt and self.model.device.type == "cuda":
+            sizes, longest = GPU_PROMPT_SIZE, GPU_PROMPT_SIZE[0]
         passes: list[list[Piece]] = [[]]
         for piece in pieces:
-            for part in piece.cut(BLOCK, 0 if piece.is_prompt else piece.start):
+            for part in piece.cut(longest, 0 if piece.is_prompt else piece.start):
                 joined = [*passes[-1], part]
                 if sum(len(each.tokens) for each in joined) > sizes[-1] or len(joined) > outputs[-1]:
                     passes.append([])
@@ -99,6 +107,7 @@ class Packed:
         return all(np.array_equal(*pair) for pair in pairwise(logits))
 
     @torch.inference_mode()
+    @sdpa_kernel(KERNELS)
     def _forward(self, pieces: list[Piece], sizes: Sequence[int], outputs: Sequence[int]) -> np.ndarray:
         tokens: list[int] = []
         positions: list[int] = []
@@ -125,9 +134,9 @@ class Packed:
         return torch.tensor(values + [0] * (size - len(values)), dtype=torch.long, device=self.model.device)
 
     def _mask(self, piece: Piece) -> torch.Tensor:
-        """The causal mask of a reply's tokens, or of the whole block in which a prompt's tokens lie."""
+        """The causal mask of a reply's tokens, or of the whole blocks in which a prompt's tokens lie."""
         first = piece.start - piece.start % BLOCK if piece.is_prompt else piece.start
-        end = first + BLOCK if piece.is_prompt else piece.end
+        end = room_for(piece.end) if piece.is_prompt else piece.end
         config = self.model.config.get_text_config()
         group = config.num_attention_heads // _key_heads(config)
         hidden = torch.full((end - first, end), -torch.inf, dtype=self.model.dtype, device=self.model.device)

@@ -1,4 +1,4 @@
-"""Prefix reuse, batching and other architectures, on small models with random weights."""
+"""Prefix reuse, batching and other architectures, on small models with random weights and any GPU here."""
 
 import gc
 from dataclasses import replace
@@ -42,7 +42,7 @@ def saved(folder, kind, tokenizer):
     config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), **SIZES, **ARCHITECTURES[kind])
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    return {"model": str(folder), "dtype": "float32", "device": "cpu"}
+    return {"model": str(folder), "dtype": "float32"}
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +120,7 @@ def test_each_token_of_a_history_is_processed_once(spec):
 def test_a_reply_depends_on_no_other_request(spec, dtype):
     spec, rng = spec | {"dtype": dtype}, np.random.default_rng(0)
     requests = [
-        completion(digits(300, 0)[: rng.integers(1, 300)] + digits(rng.integers(3), n), max_tokens=1 + n % 5)
+        completion(digits(700, 0)[: rng.integers(1, 700)] + digits(rng.integers(3), n), max_tokens=1 + n % 5)
         for n in range(8)
     ]
     requests = [replace(r, temperature=1.0, seed=n, options=("1", "234")) for r in requests for n in (0, 1)]
