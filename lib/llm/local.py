@@ -13,6 +13,7 @@ from lib.llm.batching import Batcher, Job
 from lib.llm.chat import OPEN, split_reasoning
 from lib.llm.checkpoint import Checkpoint
 from lib.llm.messages import Reply, Request
+from lib.llm.precision import Float32Output, default_dtype
 from lib.llm.sampling import Draft, Vocabulary
 from lib.llm.spec import LocalSpec
 from lib.store import Store
@@ -24,12 +25,13 @@ class LocalLLM(LLM):
         self._spec = spec
         self._checkpoint = Checkpoint(spec.model, spec.revision)
         self._device = torch.device(spec.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self._dtype = spec.dtype or ("bfloat16" if _has_bfloat16(self._device) else "float32")
+        self._dtype = spec.dtype or default_dtype(self._device)
         self._loaded: tuple[Batcher, Vocabulary] | None = None
 
     @cached_property
     def identity(self) -> Any:
-        return ["local", self.name, self._checkpoint.revision, self._dtype]
+        precisions = dict.fromkeys([self._dtype, "float32"])  # of the layers, and of the logits
+        return ["local", self.name, self._checkpoint.revision, *precisions]
 
     @property
     def context_tokens(self) -> int | None:
@@ -56,6 +58,8 @@ class LocalLLM(LLM):
     def _load(self) -> tuple[Batcher, Vocabulary]:
         transformers.logging.disable_progress_bar()
         model = self._checkpoint.load(transformers.AutoModelForCausalLM, dtype=self._dtype).to(self._device)
+        if self._dtype != "float32":
+            model.set_output_embeddings(Float32Output(model.get_output_embeddings()))
         tokenizer, ends = self._checkpoint.tokenizer, model.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
         batcher = Batcher(model, self.batch_size, self._spec.cache_gb * 2**30)
@@ -82,9 +86,3 @@ class LocalLLM(LLM):
             cpu_seconds=job.cpu_seconds,
             option_logprobs=job.option_logprobs,
         )
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -90,6 +90,22 @@ def test_replies_and_options_equal_those_of_transformers(kind, tokenizer, tmp_pa
     assert processed(replies) == (33 if kind in SHARING else 63)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_16_bit_model_tells_close_options_apart(kind, dtype, tokenizer, tmp_path):
+    spec, options = saved(tmp_path, kind, tokenizer), tuple("0123456789")
+    model = AutoModelForCausalLM.from_pretrained(tmp_path)
+    rows, tokens = model.get_output_embeddings().weight.data, tokenizer.encode("".join(options))
+    rows[tokens] = 1.0
+    rows[tokens, 0] = 1e-3 * torch.arange(10)  # logits that differ by far less than 16 bits can tell
+    model.save_pretrained(tmp_path)
+    (reply,) = open_llm(spec | {"dtype": dtype}).ask([completion("A digit:", options=options)])
+    assert len(set(reply.option_logprobs)) == 10
+    with torch.inference_mode():
+        expected = model(torch.tensor([tokenizer.encode("A digit:")])).logits[0, -1, tokens]
+    assert np.argsort(reply.option_logprobs).tolist() == expected.argsort().tolist()
+
+
 def test_a_system_prompt_is_processed_once_across_batches_and_calls(spec):
     system = digits(2100, 0)
     requests = [Request(f"Task {n}", system=system, max_tokens=1) for n in range(12)]
