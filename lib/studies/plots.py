@@ -21,7 +21,8 @@ Source = str | Callable[[Run], pd.DataFrame]  # a saved table's name, or a funct
 
 def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.4), **options: Any) -> Any:
     """A figure in the house style, and a flat array of its axes. `size` is one panel's, in inches."""
-    sns.set_theme(style="whitegrid", palette=PALETTE, context="paper", rc={"text.parse_math": False})
+    settings = {"text.parse_math": False, "figure.dpi": 80}  # a notebook stores each figure at this dpi
+    sns.set_theme(style="whitegrid", palette=PALETTE, context="paper", rc=settings)
     figure, axes = plt.subplots(
         rows,
         columns,
@@ -55,7 +56,7 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     figure.text(0, -0.01, signature, fontsize=7, color="0.35", va="top")
     for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
         with atomic(run.outputs / "figures" / f"{name}.{suffix}") as scratch:
-            figure.savefig(scratch, dpi=150, bbox_inches="tight", metadata=metadata)
+            figure.savefig(scratch, dpi=120, bbox_inches="tight", metadata=metadata)
     plt.show()
 
 

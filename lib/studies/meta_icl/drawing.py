@@ -79,7 +79,8 @@ def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: st
     axes.set_xticks(np.arange(len(terms)), [textwrap.fill(name, 10) for name in terms])
     axes.set(xlim=(-0.5, len(terms) - 0.5), ylabel=label)
     if len(groups) > 1:
-        axes.legend(fontsize=7)
+        axes.margins(y=0.25)  # room for the legend, which does not avoid the intervals
+        axes.legend(fontsize=7, loc="upper center", ncols=2)
     if table["estimate"].isna().all():
         say(axes, "these answers give no estimate")
 
