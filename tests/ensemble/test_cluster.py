@@ -197,7 +197,7 @@ def test_with_no_worker_an_error_is_not_held_up_and_a_dead_scheduler_is_one(tmp_
 
             with pytest.raises(ZeroDivisionError):
                 list(cluster.side_by_side(work, ["wait", "fail"]))
-            assert not cluster.client.futures
+            until(lambda: not cluster.client.futures)  # Dask releases a job in its own thread
             with pytest.raises(ConnectionError, match="scheduler was lost"):
                 list(cluster.side_by_side(work, ["wait", "kill"]))
 
