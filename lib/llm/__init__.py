@@ -1,14 +1,24 @@
-"""Ask a language model: in this process, or through an OpenAI-compatible server."""
+"""Ask a language model: in this process, through an OpenAI-compatible server, or through files."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from lib.llm.base import LLM
-from lib.llm.messages import BudgetReached, PromptTooLong, Reply, Request, ServerError
-from lib.llm.spec import LocalSpec, VllmSpec, read_spec
+from lib.llm.base import LLM, ask_in_groups
+from lib.llm.messages import BudgetReached, PromptTooLong, RepliesAwaited, Reply, Request, ServerError
+from lib.llm.spec import BatchSpec, LocalSpec, VllmSpec, read_spec
 from lib.store import Store
 
-__all__ = ["LLM", "BudgetReached", "PromptTooLong", "Reply", "Request", "ServerError", "open_llm"]
+__all__ = [
+    "LLM",
+    "BudgetReached",
+    "PromptTooLong",
+    "RepliesAwaited",
+    "Reply",
+    "Request",
+    "ServerError",
+    "ask_in_groups",
+    "open_llm",
+]
 
 
 def open_llm(spec: Mapping[str, Any], store: Store | None = None) -> LLM:
@@ -19,6 +29,10 @@ def open_llm(spec: Mapping[str, Any], store: Store | None = None) -> LLM:
         from lib.llm.local import LocalLLM
 
         return LocalLLM(settings, store)
+    if isinstance(settings, BatchSpec):
+        from lib.llm.batch import BatchLLM
+
+        return BatchLLM(settings)
     if isinstance(settings, VllmSpec):
         from lib.llm.vllm import VllmLLM
 

@@ -1,15 +1,31 @@
 """What the back ends share: no reply is asked for twice, and no prompt is cut."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from lib.llm.messages import PromptTooLong, Reply, Request
+from lib.llm.messages import PromptTooLong, RepliesAwaited, Reply, Request
 from lib.llm.spec import Spec
 from lib.store import Store, digest
 
 RECIPE = 1  # raise it when a change of ours alters replies; a hash of the code would discard paid ones
+
+Group = TypeVar("Group")
+Result = TypeVar("Result")
+
+
+def ask_in_groups(ask: Callable[[Group], Result], groups: Iterable[Group]) -> list[Result]:
+    """`ask` of each group. Awaited replies stop it only at the end, so that one run writes every prompt."""
+    results, awaited = [], None
+    for group in groups:
+        try:
+            results.append(ask(group))
+        except RepliesAwaited as error:
+            awaited = error  # the last one counts the prompts of all
+    if awaited:
+        raise awaited
+    return results
 
 
 class LLM(ABC):

@@ -1,6 +1,7 @@
 """The conventions of chat models: turns going in, and a reasoning trace coming out."""
 
 import json
+import re
 
 from lib.llm.messages import Request
 
@@ -32,3 +33,8 @@ def _is_json(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def estimate_tokens(text: str) -> int:
+    """A count that errs high, since many models spend a token on each digit."""
+    return len(re.findall(r" ?[A-Za-z]{1,4}|.", text, re.DOTALL))

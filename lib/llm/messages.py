@@ -43,3 +43,7 @@ class ServerError(RuntimeError):
 
 class BudgetReached(RuntimeError):
     """The next request might spend more than `token_budget`. What was paid for is stored."""
+
+
+class RepliesAwaited(RuntimeError):
+    """The batch back end has written its unanswered prompts. Run again once their replies are saved."""

@@ -15,7 +15,7 @@ from typing import Any
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from lib.llm.base import LLM
-from lib.llm.chat import plain_text
+from lib.llm.chat import estimate_tokens, plain_text
 from lib.llm.endpoint import Endpoint
 from lib.llm.messages import PromptTooLong, Reply, Request, ServerError
 from lib.llm.spec import HttpSpec, ServerSpec
@@ -24,7 +24,6 @@ from lib.llm.wire import Completion
 from lib.store import Store
 
 TEMPLATE_TOKENS = 48  # room for a chat template that we cannot see, with its default system message
-ROUGH_TOKEN = re.compile(r" ?[A-Za-z]{1,4}|.", re.DOTALL)  # errs high: many models spend a token a digit
 
 
 class ServerLLM(LLM):
@@ -110,7 +109,7 @@ class RunningServerLLM(ServerLLM):
 
     def count_tokens(self, text: str) -> int:
         """Exact where the settings name a `tokenizer`, and otherwise a generous estimate."""
-        return len(self._checkpoint.encode(text) if self._spec.tokenizer else ROUGH_TOKEN.findall(text))
+        return len(self._checkpoint.encode(text)) if self._spec.tokenizer else estimate_tokens(text)
 
     @cached_property
     def _checkpoint(self) -> Any:

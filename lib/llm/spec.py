@@ -83,9 +83,15 @@ class VllmSpec(HttpSpec):
     needs_gpu: bool = True
 
 
-def read_spec(spec: Mapping[str, Any]) -> LocalSpec | ServerSpec | VllmSpec:
-    kinds: dict[str, type[LocalSpec | ServerSpec | VllmSpec]]
-    kinds = {"local": LocalSpec, "server": ServerSpec, "vllm": VllmSpec}
+class BatchSpec(Spec):
+    backend: Literal["batch"]
+    folder: Path
+    use_schema: Literal[False] = Field(False, alias="schema")  # a chat window enforces none
+
+
+def read_spec(spec: Mapping[str, Any]) -> LocalSpec | ServerSpec | VllmSpec | BatchSpec:
+    kinds: dict[str, type[LocalSpec | ServerSpec | VllmSpec | BatchSpec]]
+    kinds = {"local": LocalSpec, "server": ServerSpec, "vllm": VllmSpec, "batch": BatchSpec}
     if not isinstance(spec, Mapping):
         raise ValueError("A language model is described by a mapping, such as {model: NAME}.")
     backend = spec.get("backend", "local")

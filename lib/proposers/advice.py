@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lib.ensemble.space import Config, Space
-from lib.llm import LLM, PromptTooLong, Reply, Request
+from lib.llm import LLM, PromptTooLong, Reply, Request, ask_in_groups
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.prompts import Prompter
 from lib.proposers.replies import find_answer, reply_schema, take_rows
@@ -98,12 +98,16 @@ class Adviser:
     def advise(self, questions: Sequence[Question], watch: Watcher | None = None) -> list[Advice]:
         """Advice that is still `missing` rows after `max_draws` has failed."""
         advice = [Advice(question) for question in questions]
-        for draw in range(self.max_draws):
-            if not (unfinished := [each for each in advice if each.missing]):
-                break
+
+        def ask(draw: int) -> None:
+            # One that still awaits an earlier reply from a batch is not asked again.
+            if not (unfinished := [each for each in advice if each.missing and len(each.replies) == draw]):
+                return
             replies = self.llm.stream(
                 [self.request(each.question, draw, each.missing) for each in unfinished]
             )
             for position, reply in watch(replies, f"draw {draw + 1}", len(unfinished)) if watch else replies:
                 unfinished[position].read(reply)
+
+        ask_in_groups(ask, range(self.max_draws))
         return advice

@@ -32,7 +32,8 @@ def find_answer(text: str) -> tuple[dict[str, Any], str] | None:
     """The last JSON object with `models`, fenced or not, and the text after it. Earlier ones are drafts."""
     for opening in reversed(list(re.finditer(r'\{\s*"', text))):
         try:
-            value, end = json.JSONDecoder().raw_decode(text, opening.start())
+            # Not strict, since a chat window shows the line breaks of a string as they are.
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
         except (ValueError, RecursionError):
             continue
         if "models" in value:
