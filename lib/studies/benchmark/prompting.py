@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ from lib.studies.benchmark.scoring import Entrant
 from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 
-ZERO_SHOT, META_INFORMED = "Zero-Shot", "Meta-Informed"
+MODES = ZERO_SHOT, META_INFORMED, NAMES_HIDDEN = "Zero-Shot", "Meta-Informed", "Names-Hidden"
 NOTEBOOK = "05_llm_prompting"
 QUESTIONS_PER_PART = 48  # enough to fill batches, and few enough that a long run leaves results on its way
 REPAIRS = ("snapped_values", "repeated_rows", "invalid_rows", "broken_json", "cut_short", "empty")
@@ -70,30 +70,33 @@ def cells_of(
     seeds: int,
     supports: int | None,
 ) -> list[Cell]:
-    if unknown := set(modes) - {ZERO_SHOT, META_INFORMED}:
-        raise ValueError(f"There is no mode {min(unknown)!r}. Choose from: {ZERO_SHOT}, {META_INFORMED}.")
+    if unknown := set(modes) - set(MODES):
+        raise ValueError(f"There is no mode {min(unknown)!r}. Choose from: {', '.join(MODES)}.")
     if not modes or seeds < 1 or not (names := benchmark.chosen(tasks)):
         raise ValueError(
             "There is nothing to ask: name at least one mode, one seed and one task that is here."
         )
     if META_INFORMED in modes and supports is not None and supports < 1:
         raise ValueError("Meta-Informed needs at least one support example.")
-    examples = context.supports(benchmark.run) if META_INFORMED in modes else []
+    examples = context.supports(benchmark.run)
 
     def cell(name: str, mode: str, seed: int) -> Cell:
         split = benchmark.split(name)
         # A seed orders the examples once for all tasks, so that their prompts often begin alike.
         ordered = sorted(examples, key=lambda support: digest(seed, support.name))
-        shown = (
-            eligible(ordered, split.task.label, split.task.regression)[:supports]
-            if mode == META_INFORMED
-            else []
-        )
-        return Cell(name, mode, Question(split.task.label, split.metadata, shown, SPACE, seed))
+        shown = [] if mode == ZERO_SHOT else eligible(ordered, split.task.label, split.task.regression)
+        question = Question(split.task.label, split.metadata, shown[:supports], SPACE, seed)
+        return Cell(name, mode, without_names(question) if mode == NAMES_HIDDEN else question)
 
     return [
         cell(name, mode, seed) for seed in range(seeds) for name in names for mode in dict.fromkeys(modes)
     ]
+
+
+def without_names(question: Question) -> Question:
+    """A model may remember a challenge by its name, so number the past tasks and call this one new."""
+    numbered = [replace(each, name=f"past_{number}") for number, each in enumerate(question.supports, 1)]
+    return replace(question, name="new", supports=numbered)
 
 
 def ask(run: Run, asking: Asking, cells: Sequence[Cell]) -> pd.DataFrame:
