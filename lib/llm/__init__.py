@@ -5,7 +5,7 @@ from typing import Any
 
 from lib.llm.base import LLM, ask_in_groups
 from lib.llm.messages import BudgetReached, PromptTooLong, RepliesAwaited, Reply, Request, ServerError
-from lib.llm.spec import BatchSpec, LocalSpec, VllmSpec, read_spec
+from lib.llm.spec import BatchSpec, LocalSpec, VllmSpec, key_problem, key_variable, read_spec
 from lib.store import Store
 
 __all__ = [
@@ -17,7 +17,10 @@ __all__ = [
     "Request",
     "ServerError",
     "ask_in_groups",
+    "key_problem",
+    "key_variable",
     "open_llm",
+    "read_spec",
 ]
 
 

@@ -44,7 +44,7 @@ class LLM(ABC):
         missing: dict[str, Request] = {}
         waiting: dict[str, list[int]] = {}
         for index, request in enumerate(requests):
-            request = request if self.uses_schema else replace(request, schema=None)
+            request = self._as_sent(request)
             key = digest(RECIPE, self.identity, request)
             if entry := self._store.get("replies", key):
                 entry["option_logprobs"] = tuple(entry["option_logprobs"])
@@ -61,7 +61,11 @@ class LLM(ABC):
     def fits(self, request: Request) -> bool:
         """Whether the prompt and `max_tokens` fit the context."""
         limit = self.context_tokens
-        return limit is None or self._prompt_tokens(request) + request.max_tokens <= limit
+        return limit is None or self._prompt_tokens(request) + self._as_sent(request).max_tokens <= limit
+
+    def _as_sent(self, request: Request) -> Request:
+        """The request after the model's settings, which is what its reply is stored under."""
+        return request if self.uses_schema else replace(request, schema=None)
 
     def _check(self, request: Request) -> None:
         if not request.prompt or "" in (*request.options, *request.stop):

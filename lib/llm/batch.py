@@ -74,7 +74,7 @@ class BatchLLM(LLM):
 
     def _reply(self, request: Request, said: str | Completion) -> Reply:
         if isinstance(said, Completion):
-            return said.reply(request, seconds=0.0)
+            return said.reply(request)
         text, reasoning = split_reasoning(said)
         read = self._prompt_tokens(request)
         return Reply(request.until_stop(text), reasoning, False, read, read, estimate_tokens(said), 0.0, 0.0)
@@ -138,7 +138,9 @@ def _replies_in(file: Path) -> Iterator[tuple[str, str | Completion]]:
             if "response" not in line:
                 raise ValueError(f"{file} is not the output of a batch: a line of it has no response.")
             if (response := line["response"] or {}).get("status_code") == 200:
-                yield line["custom_id"], Completion.model_validate(response["body"])
+                completion = Completion.model_validate(response.get("body"))
+                if not completion.interrupted:
+                    yield line["custom_id"], completion
     elif (name := _name_of(file)) and (text := _read(file)):
         yield name, text
 

@@ -8,9 +8,11 @@ from lib.llm.messages import Request
 OPEN, CLOSE = "<think>", "</think>"
 
 
-def turns(request: Request) -> list[dict[str, str]]:
-    system = [] if request.system is None else [{"role": "system", "content": request.system}]
-    return [*system, {"role": "user", "content": request.prompt}]
+def turns(request: Request, system_role: bool = True) -> list[dict[str, str]]:
+    """For a model with no system role, such as Gemma 2, the system's text opens the user's message."""
+    if request.system is None or not system_role:
+        return [{"role": "user", "content": plain_text(request)}]
+    return [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]
 
 
 def plain_text(request: Request) -> str:

@@ -1,13 +1,15 @@
 """A Hugging Face model's small files: its revision, its limits and its tokenizer. No weights are read."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from jinja2 import TemplateError
 
 from lib.llm.chat import plain_text, turns
 from lib.llm.messages import Request
+from lib.llm.services import SERVICES
 from lib.store import digest
 
 
@@ -32,7 +34,8 @@ class Checkpoint:
         except Exception as error:  # the hub's errors share no base class
             raise OSError(
                 f"{self.source} is not a folder, and the Hugging Face hub did not give it "
-                f"({type(error).__name__}). Check the name and the network, or name a model's folder."
+                f"({type(error).__name__}). Check the name, the network and, for a gated model, HF_TOKEN. "
+                f"A service's model is named SERVICE:MODEL, with one of {', '.join(SERVICES)}."
             ) from error
         return Path(config).parent.name
 
@@ -59,7 +62,11 @@ class Checkpoint:
             return plain_text(request)
         if not self.tokenizer.chat_template:
             raise ValueError(f"{self.source} has no chat template. Use an instruction-tuned model.")
-        return self.tokenizer.apply_chat_template(turns(request), tokenize=False, add_generation_prompt=True)
+        render = partial(self.tokenizer.apply_chat_template, tokenize=False, add_generation_prompt=True)
+        try:
+            return render(turns(request))
+        except TemplateError:  # how a template says that it has no system role
+            return render(turns(request, system_role=False))
 
     def prompt(self, request: Request) -> list[int]:
         return self._encode(self.render(request), not request.chat)  # a template brings its own marks

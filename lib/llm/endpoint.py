@@ -1,25 +1,24 @@
 """One server's address: the only place that its key goes, and where its faults become plain errors."""
 
 import asyncio
-import re
-from collections.abc import Callable
+import json
+import logging
+from collections.abc import Callable, Set
 from typing import Any
 
 import httpx2
 import openai
-from pydantic import ValidationError
 
-from lib.llm.messages import PromptTooLong, Request, ServerError
-from lib.llm.spec import HttpSpec, is_loopback
-from lib.llm.wire import INTERRUPTED, Completion, request_body
+from lib.llm.messages import Request, ServerError
+from lib.llm.ollama import from_ollama, to_ollama
+from lib.llm.quoting import masked, quote
+from lib.llm.refusals import DISPENSABLE, refusal, refused_part
+from lib.llm.services import SERVICES
+from lib.llm.spec import HttpSpec, ServerSpec, VllmSpec, is_loopback
+from lib.llm.wire import Completion, request_body
 
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
-TOO_LONG = re.compile(r"maximum (context|model) length|context_length_exceeded|exceed_context_size")
-HINTS = {
-    402: "The account has no balance left.",
-    404: "Check the model's name, and whether base_url should end in /v1.",
-    429: "Lower concurrency, or raise retries.",
-}
+SHORTEST_SECRET = 6  # a shorter key is a placeholder such as "x", and masking it would spoil replies
 
 
 class Connection(openai.DefaultAsyncHttpxClient):
@@ -48,8 +47,12 @@ class Connection(openai.DefaultAsyncHttpxClient):
 class Endpoint:
     def __init__(self, url: str, key: str, spec: HttpSpec) -> None:
         self.url, self._key, self._spec = url, key, spec
+        service = spec.service if isinstance(spec, ServerSpec) else None
+        self._service_body = SERVICES[service].body if service else {}
+        self._is_ollama = service == "ollama"
+        self._refused: set[str] = set()  # parts of a request that this server does not take
         self._client = openai.AsyncOpenAI(
-            base_url=url,
+            base_url=url.removesuffix("/v1") if self._is_ollama else url,
             api_key="set by Connection",
             max_retries=spec.retries,
             timeout=openai.Timeout(None, connect=30),
@@ -64,50 +67,67 @@ class Endpoint:
         for _ in range(self._spec.retries + 1):
             answer = await self._post(request)
             try:
-                completion = Completion.model_validate_json(answer)
-            except ValidationError:
-                fault = f"no completion with token counts, but: {self._quote(answer)}"
+                completion = self._read(answer)
+            except (ValueError, LookupError, AttributeError):
+                fault = f"no completion, but: {quote(answer, self._key)}"
                 continue
-            spend(completion.usage.tokens)
-            if (reason := completion.choices[0].finish_reason) not in INTERRUPTED:
+            reply = completion.reply(request)
+            spend(reply.prompt_tokens + reply.reply_tokens)
+            if not completion.interrupted:
                 return completion
-            fault = f"a reply that it broke off ({reason})."
+            fault = f"a reply that it broke off ({quote(str(completion.choices[0].finish_reason))})."
         raise ServerError(f"{self.url} sent {fault}")
 
+    def _read(self, answer: str) -> Completion:
+        key = self._key if len(self._key) >= SHORTEST_SECRET else ""
+
+        def without_key(fields: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: masked(each, key) if isinstance(each, str) else each for name, each in fields.items()
+            }
+
+        fields = json.loads(answer, object_hook=without_key)
+        return Completion.model_validate(from_ollama(fields) if self._is_ollama else fields)
+
     async def _post(self, request: Request) -> str:
-        path = "/chat/completions" if request.chat else "/completions"
+        paths = ("/api/generate", "/api/chat") if self._is_ollama else ("/completions", "/chat/completions")
         tries = f"{self._spec.retries + 1} tries" if self._spec.retries else "one try"
+        refused = set(self._refused)  # a copy, since other requests add to it meanwhile
         error: Exception
         try:
-            return await self._client.post(path, body=request_body(request, self._spec), cast_to=str)
+            return await self._client.post(
+                paths[request.chat], body=self._body(request, refused), cast_to=str
+            )
         except openai.APITimeoutError:
             error = ServerError(
                 f"{self.url} gave no answer within {self._spec.timeout:g} s, in {tries}. "
                 "Raise timeout, or lower concurrency."
             )
         except openai.APIConnectionError as failure:
-            cause = self._quote(repr(failure.__cause__))
+            cause = quote(repr(failure.__cause__), self._key)
             error = ServerError(f"Cannot reach {self.url}, in {tries}: {cause}. Is the server running?")
         except openai.APIStatusError as failure:
-            error = self._refusal(failure.response, request)
-        raise error  # out here, so that it carries no exception of the SDK's, which would hold the key
+            error = refusal(self.url, failure.response, request, self._key)
+            if part := refused_part(failure.response, self._dispensable(request, refused)):
+                self._do_without(part)
+        # Out here, so that no error carries an exception of the SDK's, which would hold the key.
+        if self._body(request, self._refused) != self._body(request, refused):
+            return await self._post(request)
+        raise error
 
-    def _refusal(self, response: httpx2.Response, request: Request) -> Exception:
-        status = response.status_code
-        start = f"{self.url} answered HTTP {status}"
-        if status in {401, 403}:  # not quoted, since such answers repeat part of the key
-            fault = "refused the key" if self._key else "wants a key"
-            return ServerError(f"{start}: it {fault}. Check api_key_env, and the variable that it names.")
-        if 300 <= status < 400:
-            target = self._quote(response.headers.get("location", "another address"))
-            return ServerError(f"{start}, a redirect to {target}. None is followed: correct base_url.")
-        if status < 500 and TOO_LONG.search(response.text):
-            return PromptTooLong(f"{start}: {self._quote(response.text)} Set context_tokens to its limit.")
-        hint = HINTS.get(status, "")
-        if status in {400, 422} and request.schema is not None:
-            hint = "If it takes no JSON schema, set `schema: false`."
-        return ServerError(f"{start}: {self._quote(response.text)} {hint}".strip())
+    def _body(self, request: Request, refused: Set[str]) -> dict[str, Any]:
+        fields = {**request_body(request, self._spec, refused), **self._service_body, **self._spec.extra_body}
+        body = {name: value for name, value in fields.items() if value is not None}
+        return to_ollama(body, request, self._spec.context_tokens) if self._is_ollama else body
 
-    def _quote(self, text: str) -> str:
-        hidden = text.replace(self._key, "[key]") if self._key else text
-        return " ".join(hidden.split())[:400] or "(nothing)"
+    def _dispensable(self, request: Request, refused: Set[str]) -> set[str]:
+        """The parts that were sent and could be left out. Our own vLLM is there to enforce the schema."""
+        sent = self._body(request, refused)
+        parts = {part for part in DISPENSABLE if self._body(request, refused | {part}) != sent}
+        return parts - {"response_format"} if isinstance(self._spec, VllmSpec) else parts
+
+    def _do_without(self, part: str) -> None:
+        if part not in self._refused:
+            self._refused.add(part)
+            instead = "with max_completion_tokens" if part == "max_tokens" else "without that field"
+            logging.getLogger(__name__).warning("%s refuses %s, so it is asked %s.", self.url, part, instead)

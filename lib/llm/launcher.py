@@ -17,6 +17,7 @@ from typing import Self
 import httpx2
 
 from lib.llm.messages import ServerError
+from lib.llm.quoting import masked, printable
 from lib.llm.spec import VllmSpec
 
 HOST = "127.0.0.1"
@@ -100,7 +101,7 @@ class VllmServer:
     def failure(self, what: str) -> ServerError:
         """An error that shows the end of the log, which is then kept."""
         self._keep_log = True
-        lines = self.log.read_text("utf-8", "replace").replace(self.key, "[key]").splitlines()
+        lines = masked(printable(self.log.read_text("utf-8", "replace")), self.key).splitlines()
         # A worker's error is the cause, and the front end's long traceback follows it.
         causes = [line for line in lines[:-LOG_LINES] if re.search(r"(^|[\])] )[\w.]+Error: ", line)]
         shown = [*causes[:1], "..."] if causes else []

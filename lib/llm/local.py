@@ -1,6 +1,7 @@
 """A Hugging Face model in this process."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +27,13 @@ class LocalLLM(LLM):
         self._checkpoint = Checkpoint(spec.model, spec.revision)
         self._device = torch.device(spec.device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._dtype = spec.dtype or default_dtype(self._device)
+        self._widens_logits = self._dtype != "float32"
         self._loaded: tuple[Batcher, Vocabulary] | None = None
 
     @cached_property
     def identity(self) -> Any:
-        precisions = dict.fromkeys([self._dtype, "float32"])  # of the layers, and of the logits
-        return ["local", self.name, self._checkpoint.revision, *precisions]
+        output_layer = ["float32"] if self._widens_logits else []
+        return ["local", self.name, self._checkpoint.revision, self._dtype, *output_layer]
 
     @property
     def context_tokens(self) -> int | None:
@@ -48,17 +50,29 @@ class LocalLLM(LLM):
         return len(self._checkpoint.prompt(request))
 
     def _answer(self, requests: dict[str, Request]) -> Iterator[tuple[str, Reply]]:
-        torch.set_num_threads(allowed_cores())
-        batcher, vocabulary = self._loaded = self._loaded or self._load()
+        with self._own_threads():
+            batcher, vocabulary = self._loaded = self._loaded or self._load()
         jobs = [self._job(key, request, vocabulary) for key, request in requests.items()]
         for batch in batcher.batches(jobs):
             # The batch ends before the caller goes on, since the caller may ask for more meanwhile.
-            yield from [self._keep(job.key, self._reply(job)) for job in batcher.complete(batch)]
+            with self._own_threads():
+                replies = [self._keep(job.key, self._reply(job)) for job in batcher.complete(batch)]
+            yield from replies
+
+    @contextmanager
+    def _own_threads(self) -> Iterator[None]:
+        """torch has one setting for the whole process, so the caller's is put back."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(self._spec.threads or allowed_cores())
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def _load(self) -> tuple[Batcher, Vocabulary]:
         transformers.logging.disable_progress_bar()
         model = self._checkpoint.load(transformers.AutoModelForCausalLM, dtype=self._dtype).to(self._device)
-        if self._dtype != "float32":
+        if self._widens_logits:
             model.set_output_embeddings(Float32Output(model.get_output_embeddings()))
         tokenizer, ends = self._checkpoint.tokenizer, model.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}

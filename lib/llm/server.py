@@ -2,8 +2,6 @@
 
 import asyncio
 import atexit
-import os
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -18,12 +16,15 @@ from lib.llm.base import LLM
 from lib.llm.chat import estimate_tokens, plain_text
 from lib.llm.endpoint import Endpoint
 from lib.llm.messages import PromptTooLong, Reply, Request, ServerError
+from lib.llm.refusals import OutOfTokens
 from lib.llm.spec import HttpSpec, ServerSpec
 from lib.llm.traffic import Traffic
 from lib.llm.wire import Completion
-from lib.store import Store
+from lib.store import Store, digest
 
 TEMPLATE_TOKENS = 48  # room for a chat template that we cannot see, with its default system message
+OLLAMA_FINGERPRINT = "fp_ollama"  # on its OpenAI-compatible API
+PROBE = " and so on" * 4  # added to a prompt, to see whether the server reads more of it
 
 
 class ServerLLM(LLM):
@@ -120,49 +121,78 @@ class RunningServerLLM(ServerLLM):
     def _prompt_tokens(self, request: Request) -> int:
         return self.count_tokens(plain_text(request)) + (TEMPLATE_TOKENS if request.chat else 1)
 
+    def _as_sent(self, request: Request) -> Request:
+        room = self._spec.reasoning_tokens if request.chat else 0
+        if self.context_tokens:
+            room = min(room, self.context_tokens // 2)
+        return super()._as_sent(
+            replace(request, max_tokens=room) if 0 < request.max_tokens < room else request
+        )
+
     def _connect(self) -> Endpoint:
-        variable = self._spec.api_key_env
-        key = os.environ.get(variable, "").strip() if variable else ""
-        if variable and not re.fullmatch(r"[!-~]+", key):
-            fault = "holds spaces or characters that no key has" if key else "is not set"
-            raise ServerError(f"{self.name} needs a key, and the environment variable {variable} {fault}.")
-        return Endpoint(self._spec.base_url, key, self._spec)
+        if problem := self._spec.key_problem:
+            raise ServerError(problem)
+        return Endpoint(self._spec.base_url, self._spec.key, self._spec)
 
     async def _complete(self, endpoint: Endpoint, request: Request) -> Completion:
-        completion = await super()._complete(endpoint, request)
-        read = completion.usage.prompt_tokens
-        if self._looks_cut(request, read) and await self._is_cut(endpoint, request, read):
+        """A reply is paid for before it is checked, so if the check fails, it is kept for the next run's."""
+        key = digest(self.identity, request)
+        kept = self._store.get("unchecked_replies", key)
+        completion = Completion(**kept) if kept else await super()._complete(endpoint, request)
+        try:
+            cut = await self._is_cut(endpoint, request, completion)
+        except BaseException:
+            self._store.put("unchecked_replies", key, completion.model_dump())
+            raise
+        self._store.discard("unchecked_replies", key)
+        if cut:
             raise PromptTooLong(
-                f"{endpoint.url} cut a prompt to {read:,} tokens and answered what was left. The reply is "
-                "discarded. Give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or set "
-                "context_tokens to the one that it has."
+                f"{endpoint.url} cut a prompt to {completion.prompt_tokens:,} tokens and answered what was "
+                "left. The reply is discarded. Give the server a longer context, or set context_tokens "
+                "(--context-tokens) to the one that it has. Ollama's is set for you if the model is named "
+                "ollama:MODEL, with no base_url."
             )
-        if not request.chat and completion.system_fingerprint == "fp_ollama":
+        if not request.chat and completion.system_fingerprint == OLLAMA_FINGERPRINT:
             await self._refuse_template(endpoint)
         return completion
 
-    def _looks_cut(self, request: Request, read: int) -> bool:
-        """Too few tokens for the text, or a count close to one that a context's size would have."""
-        text = plain_text(request)
-        fewest = self.count_tokens(text) if self._spec.tokenizer else len(text) // 6
-        return read < fewest or (read > 250 and min((read + 2) % 256, (read + 2) % 500) <= 4)
-
-    async def _is_cut(self, endpoint: Endpoint, request: Request, read: int) -> bool:
+    async def _is_cut(self, endpoint: Endpoint, request: Request, completion: Completion) -> bool:
         """A server that cut this prompt reads no more of a longer one."""
-        longer = replace(request, prompt=request.prompt + " and so on" * 4, max_tokens=1)
-        try:
-            return (await super()._complete(endpoint, longer)).usage.prompt_tokens <= read
-        except PromptTooLong:  # this server refuses what does not fit
+        read = completion.prompt_tokens
+        if not read and self.context_tokens is None:
+            raise ServerError(
+                f"{endpoint.url} reports no token counts, so a cut prompt could not be noticed. "
+                "Set context_tokens (--context-tokens) to its limit."
+            )
+        if not read or not self._may_be_cut(request, completion):
             return False
+        longer = replace(request, prompt=request.prompt + PROBE, max_tokens=1)
+        try:
+            then = (await super()._complete(endpoint, longer)).prompt_tokens
+        except (PromptTooLong, OutOfTokens):  # these servers refuse what does not fit
+            return False
+        # Far fewer tokens mean that only the longer prompt was cut, since Ollama cuts to half its context.
+        # Far more mean that the context has been raised since a kept reply was written.
+        return not (read < then <= read + len(PROBE) or then < 0.9 * read)
+
+    def _may_be_cut(self, request: Request, completion: Completion) -> bool:
+        """A probe costs a whole prompt, so a server that may charge gets one only on suspicion."""
+        text, read = plain_text(request), completion.prompt_tokens
+        if read < (self.count_tokens(text) if self._spec.tokenizer else len(text) // 6):
+            return True
+        if self._spec.service or read <= 250:  # these refuse what does not fit, and no context is so short
+            return False
+        near_a_context_size = min((read + 2) % 256, (read + 2) % 500) <= 6
+        return near_a_context_size or completion.system_fingerprint == OLLAMA_FINGERPRINT
 
     async def _refuse_template(self, endpoint: Endpoint) -> None:
         """Ollama puts even a plain completion into the model's chat template."""
         if self._takes_plain_text:
             return
         letter = await super()._complete(endpoint, Request("a", chat=False, max_tokens=1))
-        if letter.usage.prompt_tokens > 3:
+        if letter.prompt_tokens > 3:
             raise ServerError(
                 f"Ollama wraps plain text in the chat template of {self.name}, so it would answer the text "
-                "and not continue it. Ask it as a chat model, or use one whose TEMPLATE is {{ .Prompt }}."
+                "and not continue it. Name it ollama:MODEL, with no base_url, or ask it as a chat model."
             )
         self._takes_plain_text = True

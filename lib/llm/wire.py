@@ -1,38 +1,46 @@
 """The JSON of an OpenAI-compatible server: what we send, and the part of its answer that we read."""
 
 import math
+import re
+from collections.abc import Container
 from typing import Any
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field
 
-from lib.llm.chat import plain_text, split_reasoning, turns
+from lib.llm.chat import estimate_tokens, plain_text, split_reasoning, turns
 from lib.llm.messages import Reply, Request
 from lib.llm.spec import HttpSpec
 from lib.store import digest
 
 TOP_TOKENS = 20  # the most that vLLM, Ollama and OpenAI report
-INTERRUPTED = {"abort", "error", "insufficient_system_resource"}  # vLLM's and DeepSeek's finish reasons
+# Finish reasons. Servers spell them in many ways: "abort", "aborted", "content_filter: RECITATION".
+INTERRUPTED = re.compile("abort|error|insufficient", re.IGNORECASE)
+CUT_SHORT = re.compile("length|max_tokens|content_filter", re.IGNORECASE)
 
 
-def request_body(request: Request, spec: HttpSpec) -> dict[str, Any]:
+def request_body(request: Request, spec: HttpSpec, refused: Container[str] = ()) -> dict[str, Any]:
+    """`refused` holds the parts that the server does not take. A field of None is not to be sent."""
     body: dict[str, Any] = {
         "model": spec.model,
-        "temperature": request.temperature,
+        "temperature": None if "temperature" in refused and request.temperature == 1 else request.temperature,
+    }
+    optional: dict[str, Any] = {
         "top_p": 1.0,
         # One seed for many prompts would give them all the same random numbers.
         "seed": int(digest(request), 16) % 2**31,
         "stop": list(request.stop) or None,
     }
     if request.chat:
-        body |= {"messages": turns(request), spec.max_tokens_field: request.max_tokens}
+        limit = "max_completion_tokens" if "max_tokens" in refused else spec.max_tokens_field
+        body |= {"messages": turns(request, "system" not in refused), limit: request.max_tokens}
     else:
         body |= {"prompt": plain_text(request), "max_tokens": request.max_tokens}
-    if request.options:
+    if request.options and "logprobs" not in refused:
         body |= {"logprobs": True, "top_logprobs": TOP_TOKENS} if request.chat else {"logprobs": TOP_TOKENS}
     if request.schema is not None:
         schema = {"name": "reply", "schema": request.schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return {name: value for name, value in (body | spec.extra_body).items() if value is not None}
+        optional["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return body | {name: value for name, value in optional.items() if name not in refused}
 
 
 class Message(BaseModel):
@@ -63,7 +71,7 @@ class Logprobs(BaseModel):
 
 
 class Choice(BaseModel):
-    message: Message = Message()
+    message: Message | None = None
     text: str | None = None
     finish_reason: str | None = None
     logprobs: Logprobs | None = None
@@ -74,33 +82,43 @@ class PromptDetails(BaseModel):
 
 
 class Usage(BaseModel):
-    prompt_tokens: PositiveInt  # required: without it neither a cut prompt nor the spending can be seen
-    completion_tokens: int
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None  # Gemini counts its thinking only here
     prompt_tokens_details: PromptDetails | None = None
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
 
 
 class Completion(BaseModel):
     choices: list[Choice] = Field(min_length=1)
-    usage: Usage
+    usage: Usage | None = None
     system_fingerprint: str | None = None
 
-    def reply(self, request: Request, seconds: float) -> Reply:
-        choice, message, usage = self.choices[0], self.choices[0].message, self.usage
+    @property
+    def prompt_tokens(self) -> int:
+        """What the server says that it read, or 0 if it does not say."""
+        return (self.usage and self.usage.prompt_tokens) or 0
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(INTERRUPTED.search(self.choices[0].finish_reason or ""))
+
+    def reply(self, request: Request, seconds: float = 0.0) -> Reply:
+        """Token counts that the server left out are estimated."""
+        choice, usage = self.choices[0], self.usage or Usage()
+        message = choice.message or Message()
         whole, thought = split_reasoning(message.content or "") if request.chat else (choice.text or "", "")
-        text = request.until_stop(whole)
+        text, reasoning = request.until_stop(whole), message.reasoning or message.reasoning_content or thought
         likeliest = choice.logprobs.first() if choice.logprobs else {}
         cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
+        read = self.prompt_tokens or estimate_tokens(plain_text(request))
+        written = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - read)
         return Reply(
             text,
-            message.reasoning or message.reasoning_content or thought,
-            cut_short=choice.finish_reason in {"length", "content_filter"} and text == whole,
-            prompt_tokens=usage.prompt_tokens,
-            processed_tokens=usage.prompt_tokens - (cached or 0),
-            reply_tokens=usage.completion_tokens,
+            reasoning,
+            cut_short=bool(CUT_SHORT.search(choice.finish_reason or "")) and text == whole,
+            prompt_tokens=read,
+            processed_tokens=read - (cached or 0),
+            reply_tokens=written or estimate_tokens(reasoning + whole),
             seconds=seconds,
             cpu_seconds=0.0,  # the work is the server's
             option_logprobs=tuple(likeliest.get(option, -math.inf) for option in request.options),

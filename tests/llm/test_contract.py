@@ -21,6 +21,8 @@ def opened(store=None, **changes):
         "model": os.environ["SERVER_MODEL"],
         "api_key_env": os.environ.get("SERVER_KEY_ENV") or None,
     }
+    if service := os.environ.get("SERVER_SERVICE"):
+        spec["service"] = service
     return open_llm(spec | changes, store)
 
 
@@ -101,7 +103,7 @@ def test_a_prompt_beyond_the_context_is_an_error_and_is_not_stored(tmp_path, sha
     prompt = " a" * int(share * int(os.environ["SERVER_CONTEXT"]))
     with opened(Store(tmp_path)) as llm, pytest.raises(PromptTooLong):
         llm.ask([Request(prompt, max_tokens=2)])
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.rglob("*.npz"))
 
 
 def test_an_unknown_model_is_named():

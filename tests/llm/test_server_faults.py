@@ -1,8 +1,10 @@
 """Faults, keys and the budget, over real HTTP."""
 
+import json
 import logging
 import traceback
 from functools import partial
+from urllib.parse import quote
 
 import pytest
 
@@ -37,7 +39,7 @@ PASSING_FAULTS = [
     (TRICKLE, "no answer within 1 s"),
     (DROP, "Cannot reach"),
     ("<html>Sign in</html>", "no completion.*Sign in"),
-    ({"choices": completion("x")["choices"]}, "token counts"),
+    (completion("half", finish="aborted"), "broke off"),
     (completion("half", finish="insufficient_system_resource"), "broke off"),
 ]
 
@@ -53,7 +55,7 @@ def test_a_lasting_fault_is_named_and_a_passing_one_is_retried(server, ask, stor
 
 @pytest.mark.parametrize(
     ("status", "message"),
-    [(401, "wants a key"), (402, "balance"), (404, "model's name"), (400, "schema: false")],
+    [(401, "wants a key"), (402, "balance"), (404, "model's name"), (400, '"no"}}$')],
 )
 def test_a_refusal_is_not_retried_and_stops_the_other_requests(server, ask, status, message):
     server.respond = lambda body: (status, {"error": {"message": "no"}})
@@ -131,6 +133,40 @@ def test_a_key_reaches_no_message_log_or_file(server, ask, stored, caplog, statu
     ask(api_key_env="MY_KEY")
     written = "".join(traceback.format_exception(caught.value)) + caplog.text
     assert KEY[:6] not in written and KEY.encode() not in stored()[0].read_bytes()
+
+
+ODD_KEY = "made/up+12=34567"
+SPELLINGS = {
+    "plain": ODD_KEY,
+    "json": ODD_KEY.replace("/", "\\/"),
+    "json in json": json.dumps(ODD_KEY.replace("/", "\\/").replace("+", "\\u002B"))[1:-1],
+    "url": quote(ODD_KEY, safe=""),
+    "url in url": quote(quote(ODD_KEY, safe="").lower()),
+    "html": ODD_KEY.replace("/", "&#x2F;").replace("=", "&#61;"),
+}
+
+
+@pytest.mark.parametrize("echoed", SPELLINGS.values(), ids=SPELLINGS)
+def test_an_echoed_key_is_masked_in_any_spelling_and_escapes_are_dropped(
+    server, tmp_path, monkeypatch, echoed
+):
+    monkeypatch.setenv("MY_KEY", ODD_KEY)
+    hostile = f"\x1b[2J\x9b\u202e got {echoed}."
+    server.script = [completion(f"got {echoed}.", reasoning=echoed), (400, hostile), hostile]
+    server.script += [completion("", finish=f"error {hostile}"), (307, "", {"Location": f"/ got {echoed}."})]
+    with open_llm(server.spec(api_key_env="MY_KEY", retries=0), Store(tmp_path)) as llm:
+        (reply,) = llm.ask([Request("hi")])
+        assert (reply.text, reply.reasoning) == ("got [key].", "[key]")
+        assert b"34567" not in next(tmp_path.rglob("*.npz")).read_bytes().partition(b'"seconds"')[0]
+        while server.script:
+            with pytest.raises(ServerError, match=r"got \[key\]\.") as caught:
+                llm.ask([Request("again")])
+            assert str(caught.value).isprintable()
+
+
+def test_a_placeholder_key_does_not_spoil_replies(ask, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "X")
+    assert ask(Request("xgboost"), api_key_env="MY_KEY") == ["XGBOOST"]
 
 
 @pytest.mark.parametrize(("value", "message"), [("", "MY_KEY is not set"), (f"“{KEY}”", "no key has")])
