@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from lib.studies.kaggle.client import Kaggle, KaggleError, Refused, Verdict
+from lib.studies.kaggle.client import Kaggle, KaggleError, NotSignedIn, Refused, Verdict
 from lib.studies.kaggle.files import File
 from lib.studies.kaggle.ledger import UNCONFIRMED, Ledger
 
@@ -50,21 +50,30 @@ def _agreed(ledger: Ledger, unsent: Sequence[File], total: int) -> bool:
 
 
 def _send(kaggle: Kaggle, ledger: Ledger, files: Sequence[File]) -> None:
+    """The daily limit and the rules are each competition's own, so a refusal stops only its files."""
     begun = set()
+    refusals: dict[str, Refused] = {}
     for number, file in enumerate(files, 1):
+        if (name := file.task.name) in refusals:
+            continue
         ledger.put(file, UNCONFIRMED)
         try:
             kaggle.submit(file.task, file.path, description_of(file))
-        except Refused:
+        except Refused as refusal:
             ledger.discard(file)
-            raise
+            if isinstance(refusal, NotSignedIn):
+                raise
+            refusals[name] = refusal
+            continue
         ledger.put(file, Verdict())
-        print(f"Sent {number}/{len(files)}: {file.task.name}/{file.path.name}", flush=True)
-        if file.task.name not in begun:  # Kaggle reads a file only later, and a fault would be in them all
-            begun.add(file.task.name)
+        print(f"Sent {number}/{len(files)}: {name}/{file.path.name}", flush=True)
+        if name not in begun:  # Kaggle reads a file only later, and a fault would be in them all
+            begun.add(name)
             _wait(kaggle, ledger, [file])
             if ledger.status(file) == "error":
-                raise Refused(f"{file.task.name}: Kaggle could not score {file.path.name}.")
+                refusals[name] = Refused(f"{name}: Kaggle could not score {file.path.name}.")
+    if refusals:
+        raise Refused("\n".join(map(str, refusals.values())))
 
 
 def _refresh(kaggle: Kaggle, ledger: Ledger, files: Sequence[File]) -> None:

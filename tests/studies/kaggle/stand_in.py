@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKEN, USER, KEY = "made-up-token", "nobody", "made-up-key"
@@ -24,6 +25,7 @@ class StandIn(ThreadingHTTPServer):
         self.archives, self.leaderboards = {}, {}  # by slug
         self.rules_not_accepted = set()
         self.requests, self.uploads, self.submissions = [], {}, []
+        self.faults = {}  # by request: the errors to answer with first, or None to stay silent
         self.page_size = 100
         self.daily_limit = 100
         self.upload_status = 200
@@ -46,7 +48,8 @@ class StandIn(ThreadingHTTPServer):
         return {"token": token, "createUrl": f"{self.url}/upload/{token}"}
 
     def CreateSubmission(self, request):
-        if len(self.submissions) >= self.daily_limit:
+        sent = [each["competitionName"] for each in self.submissions]
+        if sent.count(request["competitionName"]) >= self.daily_limit:
             raise error(400, "The daily allowance is used up")
         self.submissions.append(request | {"content": self.uploads[request["blobFileTokens"]]})
         if self.lose_next_answer:
@@ -76,6 +79,11 @@ class Handler(BaseHTTPRequestHandler):
                 raise error(401, "Unauthenticated")
             if request.get("competitionName") in server.rules_not_accepted:
                 raise error(403, "Permission denied")
+            if server.faults.get(name):
+                if fault := server.faults[name].pop(0):
+                    raise fault
+                threading.Event().wait(3)
+                return
             self.answer(200, getattr(server, name)(request))
         except Answer as answer:
             self.answer(answer.status, answer.body, answer.headers)

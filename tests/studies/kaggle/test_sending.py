@@ -8,7 +8,9 @@ import pytest
 from filelock import FileLock
 
 from lib.studies.benchmark import results
+from lib.studies.kaggle import client
 from lib.studies.kaggle.ledger import Ledger
+from tests.studies.kaggle.stand_in import TOKEN, error
 from tests.studies.kaggle.tiny_benchmark import TASKS, files
 
 pytestmark = pytest.mark.usefixtures("benchmark")
@@ -68,11 +70,12 @@ def test_a_mistaken_filter_sends_nothing(kaggle, submit, filters, message):
     assert not kaggle.requests
 
 
-def test_the_first_refusal_stops_it_with_the_scores_so_far_and_a_rerun_goes_on(kaggle, submit, run):
-    kaggle.daily_limit = 2
-    with pytest.raises(SystemExit, match=r"400 \(The daily allowance is used up"):
+def test_a_daily_limit_stops_one_competition_with_its_scores_so_far_and_a_rerun_goes_on(kaggle, submit, run):
+    kaggle.daily_limit = 1
+    with pytest.raises(SystemExit, match=r"attrition: .*400 \(The daily allowance is used up"):
         submit()
-    assert kaggle.requests.count("CreateSubmission") == 3
+    assert {each["competitionName"] for each in kaggle.submissions} == {task.source for task in TASKS}
+    assert kaggle.requests.count("CreateSubmission") == 4
     assert run.table("kaggle/p_ranks")["sha256"].nunique() == 2
     kaggle.daily_limit = 100
     printed = submit()
@@ -81,21 +84,37 @@ def test_the_first_refusal_stops_it_with_the_scores_so_far_and_a_rerun_goes_on(k
     assert len(kaggle.submissions) == 5
 
 
+def test_lost_credentials_stop_every_competition_and_are_not_shown(kaggle, submit):
+    kaggle.faults = {"CreateSubmission": [error(401, f"\x1b[2J{TOKEN} has expired")]}
+    with pytest.raises(SystemExit, match=r"\(\[2J\[key\] has expired"):
+        submit()
+    assert kaggle.requests.count("CreateSubmission") == 1
+
+
+def test_a_read_is_tried_again_after_a_fault_or_silence_and_a_submission_never(kaggle, submit, monkeypatch):
+    monkeypatch.setattr(client, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(client, "SILENT_SECONDS", 1)
+    kaggle.faults = {"ListSubmissions": [error(503, "Unavailable"), None], "CreateSubmission": [None]}
+    with pytest.raises(SystemExit, match="ReadTimeout"):
+        submit("--methods=Zero-Shot")
+    assert kaggle.requests.count("CreateSubmission") == 1
+
+
 def test_a_failed_upload_is_a_refusal(kaggle, submit):
     kaggle.upload_status = 400
     with pytest.raises(SystemExit, match="did not take"):
-        submit("--methods=Zero-Shot")
-    assert len(kaggle.uploads) == 1
+        submit()
+    assert len(kaggle.uploads) == len(TASKS)
     kaggle.upload_status = 200
     assert "2 of 2 files" in submit("--methods=Zero-Shot")
 
 
-def test_a_file_that_kaggle_cannot_score_stops_the_rest_and_is_not_sent_again(kaggle, submit, capsys):
+def test_a_file_that_kaggle_cannot_score_stops_its_competition_and_is_not_sent_again(kaggle, submit, capsys):
     kaggle.verdict = lambda content: {"status": "ERROR", "errorDescription": "A column is missing"}
     with pytest.raises(SystemExit, match="could not score"):
         submit()
     assert "A column is missing" in capsys.readouterr().out
-    assert "4 of 5 files" in submit(answer="no")
+    assert "3 of 5 files" in submit(answer="no")
 
 
 def test_a_lost_answer_does_not_send_the_file_twice(kaggle, submit):
