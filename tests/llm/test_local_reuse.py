@@ -188,3 +188,28 @@ def test_draws_follow_the_softmax_at_the_temperature(tokenizer):
     drafts = [Draft(Request("a", temperature=2.0, seed=seed), [0], vocabulary) for seed in range(2000)]
     counts = np.bincount([draft.extend(logits)[0] for draft in drafts])
     assert chisquare(counts, 2000 * softmax(logits.astype(float) / 2)).pvalue > 0.01
+
+
+def test_a_template_with_no_system_role_gets_one_message(tokenizer, tmp_path):
+    spec = saved(tmp_path, "gemma2", tokenizer)
+    (tmp_path / "chat_template.jinja").write_text(
+        "{% if messages[0].role == 'system' %}{{ raise_exception('System role not supported') }}{% endif %}"
+        "{{ messages[0].content }}"
+    )
+    with open_llm(spec) as llm:
+        (reply,) = llm.ask([Request("Hi", system="Be brief.", max_tokens=1)])
+    assert reply.prompt_tokens == len(tokenizer.encode("Be brief.\n\nHi"))
+
+
+def test_threads_are_the_specs_while_it_runs_and_the_callers_afterwards(spec, monkeypatch):
+    before, during, run = torch.get_num_threads(), set(), Packed.run
+    monkeypatch.setattr(Packed, "run", lambda *given: during.add(torch.get_num_threads()) or run(*given))
+    with open_llm(spec | {"threads": before + 1}) as llm:
+        llm.ask([completion("12")])
+    assert (during, torch.get_num_threads()) == ({before + 1}, before)
+
+
+@pytest.mark.parametrize("precisions", [["float32"], ["bfloat16", "float32"]])
+def test_the_identity_is_the_one_that_released_versions_stored_replies_under(spec, precisions):
+    llm = open_llm(spec | {"dtype": precisions[0]})
+    assert llm.identity[:2] == ["local", llm.name] and llm.identity[3:] == precisions
