@@ -95,7 +95,10 @@ class BatchLLM(LLM):
         return said
 
     def _reply_files(self) -> list[Path]:
-        return sorted(file for file in (self._folder / "replies").rglob("[!.]*") if file.is_file())
+        """Hidden files and folders are editors' backups."""
+        folder = self._folder / "replies"
+        files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+        return [file for file in files if "/." not in f"/{file.relative_to(folder).as_posix()}"]
 
     def _write_prompts(self, requests: Iterable[Request]) -> int:
         """Add to the unanswered prompts, drop those that have a reply now, and count what is left."""
@@ -106,7 +109,12 @@ class BatchLLM(LLM):
             name = prompt_name(request)
             body = self._body(request)
             lines[name] = {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
-            _write(texts / f"{name}.txt", chat_text(request))
+            if (file := texts / f"{name}.txt").exists() and _read(file).split() != chat_text(request).split():
+                raise ValueError(
+                    f"{file} no longer holds its prompt. If it holds the reply, move it to "
+                    f"{self._folder / 'replies'}. Otherwise delete it."
+                )
+            _write(file, chat_text(request))
         if lines != before:
             _write(listing, "".join(json.dumps(lines[name]) + "\n" for name in sorted(lines)))
             _write(self._owner, self._spec.model + "\n")

@@ -28,7 +28,7 @@ TOO_LONG = re.compile(
 OUT_OF_TOKENS = "output limit was reached"  # OpenAI, when thinking has used up a reply's limit
 STATUS_HINTS = {
     402: "The account has no balance left.",
-    404: "Check the model's name, and the path of base_url, which often ends in /v1.",
+    404: "Check the model's name.",
     429: "Lower concurrency or raise retries, and check the account's quota.",
 }
 BAD_REQUEST_HINTS = {
@@ -65,6 +65,7 @@ def refusal(url: str, response: httpx2.Response, request: Request, key: str) -> 
     hint = STATUS_HINTS.get(status, "")
     if status in {400, 422}:
         hint = next((hint for words, hint in BAD_REQUEST_HINTS.items() if re.search(words, text)), "")
-    if status == 404 and not request.chat:
-        hint += " If it serves no plain completions, set `chat: true`."
+    if status == 404 and not re.search(r"\bmodel\b", text):
+        hint = "Check base_url, which often ends in /v1, and the model's name."
+        hint += "" if request.chat else " If it serves no plain completions, set `chat: true`."
     return (OutOfTokens if OUT_OF_TOKENS in text else ServerError)(f"{said} {hint}".strip())

@@ -101,6 +101,19 @@ def test_pasted_advice_is_read_whole_and_an_invalid_reply_is_asked_again(tmp_pat
     assert first.repairs == {"broken_json": 1} and second.reasoning == [reasons]
 
 
+def test_a_reply_saved_over_its_prompt_is_not_overwritten(tmp_path):
+    with pytest.raises(RepliesAwaited):
+        model(tmp_path).ask([ASK])
+    (file,) = (tmp_path / "prompts").iterdir()
+    file.write_text("red")
+    with pytest.raises(ValueError, match="If it holds the reply, move it"):
+        model(tmp_path).ask([ASK])
+    file.rename(tmp_path / "replies" / file.name)
+    (tmp_path / "replies" / ".backups").mkdir()
+    (tmp_path / "replies" / ".backups" / file.name).write_text("re")
+    assert model(tmp_path).ask([ASK])[0].text == "red"
+
+
 def test_an_edited_reply_changes_the_identity(tmp_path):
     save(tmp_path, ASK, "red")
     before = model(tmp_path).identity
