@@ -16,11 +16,6 @@ vllm: $(VLLM_READY) ## Install vLLM in .venv-vllm (needs an NVIDIA GPU; VLLM= na
 	.venv-vllm/bin/python -m pip install vllm==$(VLLM_VERSION)
 	@touch $@
 
-# A notebook whose parameters name the vllm back end, outside a comment, has it installed first.
-HASH := \#
-ON_VLLM := $(shell grep -lE '^[^$(HASH)]*backend: *.?vllm' params/$(PROFILE)/*.yaml)
-$(patsubst params/$(PROFILE)/%.yaml,$(STAMPS)/%.done,$(ON_VLLM)): | $(VLLM_READY)
-
 test-server: $(READY) ## Check a running server: SERVER_URL= SERVER_MODEL= (see docs/llm.md)
 	@test -n "$$SERVER_URL" -a -n "$$SERVER_MODEL" || { echo "Give SERVER_URL and SERVER_MODEL." >&2; exit 1; }
 	$(RUN) pytest -v -rs tests/llm/test_contract.py
