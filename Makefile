@@ -14,11 +14,12 @@ endif
 ENV := $(if $(filter metablend,$(notdir $(CONDA_PREFIX))),$(CONDA_PREFIX),.venv)
 READY := $(ENV)/.metablend-ready
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
-STAMPS := $(OUTPUT_DIR)/.make
+# What is stale is decided by the record beside the tables, and not by the times of files.
+UPDATE := $(RUN) python -m lib.studies.make --profile="$(PROFILE)"
 NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
-.PHONY: help all setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS) sources
+.PHONY: help all plan setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS)
 .NOTPARALLEL: # each notebook already uses every core
 
 help: ## Show this list
@@ -26,8 +27,18 @@ help: ## Show this list
 	@echo; echo "Each notebook is a target too:"; for name in $(NOTEBOOKS); do echo "  $$name"; done
 	@echo; echo "Settings: PROFILE=quick|full|paper DATA_DIR= CACHE_DIR= OUTPUT_DIR= WORKERS= SCHEDULER="
 
-all: $(NOTEBOOKS) ## Run every experiment, and draw the figures
-benchmark: $(BENCHMARK) ## Run only the benchmark on tables, which needs no GPU
+all: $(READY) ## Run every experiment that is stale, and draw the figures
+	@$(UPDATE)
+
+plan: $(READY) ## Say what is stale and why, and run nothing
+	@$(UPDATE) --dry-run
+
+benchmark: $(READY) ## Run only the benchmark on tables, which needs no GPU
+	@$(UPDATE) $(BENCHMARK)
+
+$(NOTEBOOKS): $(READY)
+	@$(UPDATE) $@
+
 setup: $(READY) ## Install the pinned versions (every other target does so when needed)
 
 figures: $(READY) ## Redraw the figures from the tables that exist, and run nothing else
@@ -38,7 +49,7 @@ results: ## Redraw outputs/full, and put its verdicts into docs/results.md
 	@$(RUN) python -m lib.studies.claims.page
 
 lab: $(READY) ## Open the notebooks in JupyterLab
-	$(RUN) OUTPUT_DIR= jupyter lab notebooks
+	$(RUN) OUTPUT_DIR= jupyter lab --FileContentsManager.preferred_dir=notebooks
 
 lint: $(READY)
 	$(RUN) ruff check .
@@ -61,23 +72,5 @@ clean-cache: ## Remove the stored fits. Replies stay: they may have been paid fo
 
 $(READY): pyproject.toml constraints.txt scripts/install.py
 	$(PYTHON) scripts/install.py "$(ENV)"
-
-# A stamp bears the time at which its run began, so an edit made meanwhile is not missed.
-$(NOTEBOOKS): %: $(STAMPS)/%.done
-$(STAMPS)/%.done: notebooks/%.ipynb params/$(PROFILE)/%.yaml $(STAMPS)/%.sources $(READY)
-	@began=$@.$$$$; touch "$$began"; trap 'rm -f "$$began"' EXIT; \
-	$(RUN) python -m lib.studies.execute $* params/$(PROFILE)/$*.yaml && mv "$$began" $@
-
-.PRECIOUS: $(STAMPS)/%.sources
-$(STAMPS)/%.sources: sources
-	@:
-sources:
-	@$(PYTHON) scripts/sources.py params/$(PROFILE) $(STAMPS)
-
-$(STAMPS)/04_context_blends.done: $(STAMPS)/03_kaggle_metadata.done
-$(STAMPS)/05_llm_prompting.done: $(STAMPS)/04_context_blends.done
-$(STAMPS)/06_blending.done: $(STAMPS)/05_llm_prompting.done
-$(STAMPS)/07_baselines.done $(STAMPS)/08_shuffle_robustness.done $(STAMPS)/09_portfolio.done: $(STAMPS)/06_blending.done
-$(STAMPS)/14_figures.done: $(patsubst %,$(STAMPS)/%.done,$(filter-out 14_figures,$(NOTEBOOKS)))
 
 include $(wildcard make/*.mk)

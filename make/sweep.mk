@@ -2,10 +2,9 @@ export SWEEP
 
 .PHONY: ridge sweep
 
-ridge: 01_ridge_theory 02_qwen_sweep ## Run only the ridge experiment, which needs no table and no API key
+ridge: $(READY) ## Run only the ridge experiment, which needs no table and no API key
+	@$(UPDATE) 01_ridge_theory 02_qwen_sweep
 
 sweep: $(READY) ## Run notebooks over crossed values: SWEEP=params/sweeps/NAME.yaml
 	@test -n "$$SWEEP" || { echo "Name a file with SWEEP=, such as $(firstword $(wildcard params/sweeps/*))." >&2; exit 1; }
-	@needs=$$($(RUN) python -m lib.studies.sweep "$$SWEEP" --profile $(PROFILE) --needs) && \
-	{ test -z "$$needs" || $(MAKE) --no-print-directory $$needs; }
 	@$(RUN) python -m lib.studies.sweep "$$SWEEP" --profile $(PROFILE)

@@ -9,40 +9,33 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
-import yaml
 from filelock import FileLock, Timeout
+from nbclient.exceptions import DeadKernelError
 
-from lib.studies.parameters import ParameterError, check, declared_types
-from lib.studies.run import ROOT, open_run
+from lib.studies import notebook as notebooks
+from lib.studies.parameters import ParameterError, check, declared_types, read_parameters
+from lib.studies.published import SOME_MODELS, Refused, check_parameters
+from lib.studies.record import Folders
 
-NOTEBOOKS = ROOT / "notebooks"
-
-
-def parameters_cell(notebook: str) -> str:
-    cells = nbformat.read(NOTEBOOKS / f"{notebook}.ipynb", as_version=4).cells
-    return next(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
-
-
-def read_parameters(path: Path) -> dict[str, Any]:
-    values = yaml.safe_load(path.read_text("utf-8-sig"))
-    if not isinstance(values, dict) or "profile" not in values:
-        raise ParameterError("The file must hold `name: value` lines, `profile` among them.")
-    return values
+# Their messages say all that there is to do.
+PLAIN_STOPS = ("RepliesAwaited", "BudgetReached", "MissingInput", "ParameterError", "Refused")
 
 
 def execute(notebook: str, parameters: Mapping[str, Any]) -> None:
-    """Leave the executed notebook in the run's folder. What its cells print is shown as it comes."""
-    check(parameters, declared_types(parameters_cell(notebook)))
-    outputs = open_run(notebook, parameters["profile"]).outputs
-    (outputs / "notebooks").mkdir(parents=True, exist_ok=True)
-    executed = os.path.relpath(outputs / "notebooks" / f"{notebook}.ipynb")
-    with _lock(outputs / ".make" / f"{notebook}.lock"):
+    """What its cells print is shown as it comes. Only a finished run replaces the executed notebook."""
+    check(parameters, declared_types(notebook))
+    folders = Folders.of(parameters["profile"])
+    os.environ[SOME_MODELS] = "1"
+    check_parameters(folders, notebook, notebooks.Notebook.read(notebook).defaults | dict(parameters))
+    running, finished = (folders.outputs / name / f"{notebook}.ipynb" for name in ("scratch", "notebooks"))
+    for file in (running, finished):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    with _lock(running.with_name(f".{notebook}.lock")):
         # papermill records both paths in the notebook, so they are relative, and reads braces as fields.
         papermill.execute_notebook(
-            os.path.relpath(NOTEBOOKS / f"{notebook}.ipynb"),
-            executed.replace("{", "{{").replace("}", "}}"),
+            os.path.relpath(notebooks.NOTEBOOKS / f"{notebook}.ipynb"),
+            os.path.relpath(running).replace("{", "{{").replace("}", "}}"),
             dict(parameters),
             progress_bar=False,
             stdout_file=sys.stdout,
@@ -50,6 +43,7 @@ def execute(notebook: str, parameters: Mapping[str, Any]) -> None:
             # The kernel logs its own orderly shutdown as an error.
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
+        running.replace(finished)
 
 
 def _lock(path: Path) -> Any:
@@ -57,27 +51,34 @@ def _lock(path: Path) -> Any:
     try:
         return lock.acquire(blocking=False)
     except Timeout:
-        print(f"Waiting for another run of {path.stem} to finish.", flush=True)
+        print("Waiting for another run of this notebook to finish.", flush=True)
         return lock.acquire()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("notebook", help="its name, such as 03_kaggle_metadata")
+    parser.add_argument("notebook", choices=notebooks.names(), metavar="notebook", help="such as 06_blending")
     parser.add_argument("parameters", type=Path, help="a YAML file")
     arguments = parser.parse_args()
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # shut the kernel down, as on Ctrl-C
     print(f"== {arguments.notebook}", flush=True)
     try:
-        execute(arguments.notebook, read_parameters(arguments.parameters))
-    except (ParameterError, yaml.YAMLError, FileNotFoundError) as error:
-        sys.exit(f"{arguments.parameters}: {error}")
-    except papermill.PapermillExecutionError as error:
-        sys.exit(
-            f"{arguments.notebook} stopped. {error.ename}: {error.evalue}\n"
-            "The traceback is in its executed copy, under notebooks/ in the output folder."
+        return execute(arguments.notebook, read_parameters(arguments.parameters))
+    except (ParameterError, Refused) as error:
+        message = str(error)
+    except DeadKernelError:
+        message = (
+            "Its kernel was killed. Unless you stopped it, it probably ran out of memory: lower WORKERS, "
+            "or a model's `cache_gb`. What was finished is stored, so the same command goes on from here."
         )
+    except papermill.PapermillExecutionError as error:
+        message = error.evalue
+        if error.ename not in PLAIN_STOPS:
+            message = (
+                f"{error.ename}: {message}\nThe traceback is in its copy under scratch/ in the output folder."
+            )
+    sys.exit(f"{arguments.notebook} stopped. {message}")
 
 
 if __name__ == "__main__":

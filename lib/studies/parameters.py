@@ -1,33 +1,55 @@
-"""Check values against a notebook's parameters cell. papermill itself only warns."""
+"""Check values against the types that a notebook's parameters cell declares. papermill itself only warns."""
 
 import ast
 import difflib
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+import yaml
+
+from lib.studies.notebook import ROOT, Notebook
 
 
 class ParameterError(ValueError):
     """A parameter is unknown or has the wrong type."""
 
 
-def declared_types(cell: str) -> dict[str, Any]:
-    """The names and types that a cell of `name: type = literal` lines declares."""
-    return {
-        ast.unparse(line.target): eval(ast.unparse(line.annotation), {"Literal": typing.Literal})
-        for line in ast.parse(cell).body
-        if isinstance(line, ast.AnnAssign)
+def read_parameters(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_text("utf-8-sig"))
+    except (yaml.YAMLError, UnicodeError, OSError) as error:
+        raise ParameterError(f"{path} cannot be read: {error}") from None
+    if not isinstance(values, dict) or "profile" not in values:
+        raise ParameterError(f"{path} must hold `name: value` lines, `profile` among them.")
+    return values
+
+
+def declared_types(notebook: str) -> dict[str, Any]:
+    """The default profile's file must know each name, so that a typo in the cell declares nothing."""
+    types = {
+        ast.unparse(line.target): eval(ast.unparse(line.annotation), dict(vars(typing)))
+        for line in Notebook.read(notebook).declaration
     }
+    if (ROOT / (file := f"params/quick/{notebook}.yaml")).exists():
+        check_names(types, read_parameters(ROOT / file), f" A new parameter also needs a line in {file}.")
+    return types
+
+
+def check_names(names: Iterable[str], known: Collection[str], remedy: str = "") -> None:
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(str(name), known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The notebook has: {', '.join(known)}."
+            raise ParameterError(f"Unknown parameter {name!r}. {hint}{remedy}")
 
 
 def check(values: Mapping[str, Any], types: Mapping[str, Any]) -> None:
+    from pydantic import TypeAdapter, ValidationError  # a make that has nothing to do never loads it
+
+    check_names(values, types)
     for name, value in values.items():
-        if name not in types:
-            close = difflib.get_close_matches(str(name), types, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The notebook has: {', '.join(types)}."
-            raise ParameterError(f"Unknown parameter {name!r}. {hint}")
         try:
             TypeAdapter(types[name]).validate_python(value, strict=True)
         except ValidationError as error:
@@ -38,26 +60,14 @@ def check(values: Mapping[str, Any], types: Mapping[str, Any]) -> None:
             ) from None
 
 
-def from_kernel(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """The checked parameters of a running notebook, found through IPython's history of cells."""
-    cells: Sequence[str] = namespace["In"]
-    # The latest one, since a reader in JupyterLab may have edited the cell and run it again.
-    declaration = next(cell for cell in reversed(cells) if "profile" in _declared_or_none(cell))
-    types = declared_types(declaration)
-    injected = [
-        ast.unparse(line.targets[0])
-        for cell in cells
-        if cell.startswith("# Parameters\n")  # how papermill opens the cell that it adds
-        for line in ast.parse(cell).body
-        if isinstance(line, ast.Assign)
-    ]
-    values = {name: namespace[name] for name in (*types, *injected)}
-    check(values, types)
-    return values
+def values_in(value: Any) -> Iterable[Any]:
+    """`value`, and everything in its lists and mappings."""
+    yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from values_in(item)
 
 
-def _declared_or_none(cell: str) -> dict[str, Any]:
-    try:
-        return declared_types(cell)
-    except (SyntaxError, NameError):  # the history also holds cells that failed
-        return {}
+def models_in(value: Any) -> list[dict[str, Any]]:
+    """The language models that parameters name."""
+    return [each for each in values_in(value) if isinstance(each, dict) and "model" in each]

@@ -55,7 +55,7 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     signature = textwrap.fill(provenance(frames), int(figure.get_figwidth() * 18))
     figure.text(0, -0.01, signature, fontsize=7, color="0.35", va="top")
     for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-        with atomic(run.outputs / "figures" / f"{name}.{suffix}") as scratch:
+        with atomic(run.destination(f"figures/{name}.{suffix}")) as scratch:
             figure.savefig(scratch, dpi=120, bbox_inches="tight", metadata=metadata)
     plt.show()
 
@@ -67,10 +67,10 @@ def publish_table(
     if (frames := _read(run, name, tables)) is None:
         return None
     table = build(*frames)
-    with atomic(run.outputs / "figures" / f"{name}.csv") as scratch:
+    with atomic(run.destination(f"figures/{name}.csv")) as scratch:
         table.to_csv(scratch, index=False)
     latex = table.to_latex(index=False, escape=True, float_format="%.3g", na_rep="--")
-    with atomic(run.outputs / "figures" / f"{name}.tex") as scratch:
+    with atomic(run.destination(f"figures/{name}.tex")) as scratch:
         scratch.write_text(f"% {provenance(frames)}\n" + latex.replace("±", r"$\pm$"), "utf-8")
     return table
 
@@ -93,7 +93,5 @@ def _read(run: Run, name: str, tables: tuple[Source, ...]) -> list[pd.DataFrame]
     try:
         return [read_source(run, table) for table in tables]
     except MissingInput as error:
-        print(f"{name} is left out: {error}")
-        for outdated in (run.outputs / "figures").glob(f"{name}.*"):
-            outdated.unlink()
+        print(f"{name} is not drawn, and any earlier one stays: {error}")
         return None

@@ -11,9 +11,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from lib.store import digest
-from lib.studies.execute import NOTEBOOKS, parameters_cell, read_parameters
-from lib.studies.parameters import check, declared_types
-from lib.studies.run import ROOT
+from lib.studies.notebook import ROOT, names
+from lib.studies.parameters import check, declared_types, read_parameters
 
 
 class SweepError(ValueError):
@@ -58,7 +57,7 @@ class Plan(BaseModel):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        known = sorted(file.stem for file in NOTEBOOKS.glob("*.ipynb"))
+        known = names()
         if unknown := {*self.notebooks, *self.needs} - {*known}:
             raise ValueError(f"there is no notebook {min(unknown)!r}. There are: {', '.join(known)}")
         if self.notebooks != sorted(set(self.notebooks)):
@@ -79,7 +78,7 @@ class Plan(BaseModel):
 
     def points(self, profile: str) -> list[Point]:
         """Every combination, over the profile's files. A value goes to each notebook that declares it."""
-        types = {notebook: declared_types(parameters_cell(notebook)) for notebook in self.notebooks}
+        types = {notebook: declared_types(notebook) for notebook in self.notebooks}
         declared = {name: kind for each in types.values() for name, kind in each.items()}
         files = {
             notebook: read_parameters(ROOT / "params" / profile / f"{notebook}.yaml") for notebook in types
@@ -105,5 +104,5 @@ def read_plan(path: Path) -> Plan:
         raise SweepError(f"{'; '.join(faults)}. See docs/sweeps.md.") from None
 
 
-def _among(values: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name in names}
+def _among(values: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in known}

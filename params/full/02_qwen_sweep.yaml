@@ -1,9 +1,9 @@
 profile: full
 seed: 0
 llms:
-  - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
-  - {model: HuggingFaceTB/SmolLM2-1.7B-Instruct, cache_gb: 10}
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, dtype: float32}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10, dtype: float32}
+  - {model: HuggingFaceTB/SmolLM2-1.7B-Instruct, cache_gb: 4, dtype: bfloat16}
 chat: false
 ks: [0, 1, 2, 5, 10, 15, 20, 50, 100]
 temperatures: [0.0, 0.2, 0.4, 0.6, 0.8]

@@ -1,7 +1,7 @@
 profile: full
 models:
-  - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, dtype: float32}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 4, dtype: bfloat16}
 episodes: 50
 tasks: 5
 trials: 10

@@ -1,7 +1,7 @@
 profile: full
 models:
-  - {model: HuggingFaceTB/SmolLM2-135M-Instruct}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, dtype: float32}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 4, dtype: bfloat16}
 suite: regression42
 tables: null
 episodes: 50

@@ -1,7 +1,7 @@
 profile: full
 models:
-  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, cache_gb: 10}
-  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 10}
+  - {model: HuggingFaceTB/SmolLM2-135M-Instruct, cache_gb: 10, dtype: float32}
+  - {model: HuggingFaceTB/SmolLM2-360M-Instruct, cache_gb: 4, dtype: bfloat16}
 subjects: STEM
 questions: 500
 shots: [0, 1, 2]

@@ -42,9 +42,11 @@ def test_published_text_stays_text_and_says_what_made_it(run):
 
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
-def test_a_figure_does_not_outlive_its_table(run, capsys):
+def test_a_missing_table_deletes_no_figure(run, capsys):
     run.save_table("t", TABLE)
     publish_figure(run, "figure", lambda _: panels()[0], "99_test/t")
     assert sorted(file.name for file in (run.outputs / "figures").iterdir()) == ["figure.pdf", "figure.png"]
     publish_figure(run, "figure", lambda _: panels()[0], "06_blending/scores")
-    assert not list((run.outputs / "figures").iterdir()) and "make 06_blending" in capsys.readouterr().out
+    assert (
+        len(list((run.outputs / "figures").iterdir())) == 2 and "make 06_blending" in capsys.readouterr().out
+    )

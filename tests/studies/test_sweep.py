@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,9 +7,9 @@ import pytest
 import yaml
 from scipy import stats
 
-from lib.studies import sweep
+from lib.studies import make, sweep
 from lib.studies.parameters import ParameterError
-from lib.studies.run import ROOT
+from lib.studies.run import ROOT, Run
 from lib.studies.sweep_plan import Plan, SweepError, read_plan
 from lib.studies.sweep_tables import gather, pair
 
@@ -35,12 +34,6 @@ def test_the_examples_fit_their_notebooks(file, profile):
     plan = read_plan(file)
     points = plan.points(profile)
     assert len({point.name for point in points}) == 4
-    assert sweep.make_targets(plan, points) == plan.needs
-
-
-def test_vllm_is_installed_first_when_a_point_uses_it():
-    plan = Plan(**CHAIN | {"cross": {"llm": [{"model": "a"}, {"backend": "vllm", "model": "b"}]}})
-    assert sweep.make_targets(plan, plan.points("quick")) == ["vllm"]
 
 
 @pytest.mark.parametrize(
@@ -69,20 +62,22 @@ def test_a_bad_file_is_refused_before_anything_runs(tmp_path, change, message):
 def test_a_chain_outlives_a_failure_resumes_and_notices_new_inputs(outputs, monkeypatch):
     calls, failing = [], {2}
 
-    def run_notebook(notebook, parameters, environment):
-        seeds = yaml.safe_load(parameters.with_stem("05_llm_prompting").read_text())["seeds"]
+    def run_notebook(folders, notebook, errors):
+        seeds = folders.parameters("05_llm_prompting")["seeds"]
         calls.append((notebook[:2], seeds))
-        assert environment["BASE_DIR"] == str(outputs)
         if notebook == "06_blending" and seeds in failing:
-            raise sweep.PointFailed("no memory")
-        (folder := Path(environment["OUTPUT_DIR"], "tables", notebook)).mkdir(parents=True, exist_ok=True)
-        (folder / "scores.csv").write_text(f"task,seeds,loss\nNA,own,{seeds / 10}\n")
+            raise make.Stopped("no memory")
+        parameters = folders.parameters(notebook)
+        run = Run(notebook, "quick", folders.outputs, folders.data, parameters=parameters, base=folders.base)
+        run.has_table("04_context_blends/scores")
+        run.save_table("scores", pd.DataFrame({"task": ["NA"], "seeds": "own", "loss": seeds / 10}))
+        run.finish()
 
     def again():
         calls.clear()
         return sweep.sweep(Plan(**CHAIN), "chain", "quick")
 
-    monkeypatch.setattr(sweep, "run_notebook", run_notebook)
+    monkeypatch.setattr(make, "run_notebook", run_notebook)
     assert again()["status"].tolist() == ["done", "failed", "done"]
     results = pd.read_csv(outputs / "sweeps/chain/results.csv", keep_default_na=False)
     assert results[["seeds", "task", "seeds_in_table", "loss"]].to_numpy().tolist() == [
@@ -94,7 +89,7 @@ def test_a_chain_outlives_a_failure_resumes_and_notices_new_inputs(outputs, monk
     assert [path.name for path in outputs.iterdir()] == ["sweeps"]
 
     (earlier := outputs / "tables/04_context_blends").mkdir(parents=True)
-    (earlier / "yardsticks.json").write_text("{}")
+    (earlier / "scores.csv").write_text("loss")
     again()
     assert len(calls) == 6
 

@@ -14,22 +14,23 @@ from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.kaggle import ranks
 from lib.studies.kaggle.client import Kaggle
 from lib.studies.kaggle.download import download_all
-from lib.studies.kaggle.entries import Entry, entries_of
+from lib.studies.kaggle.entries import CompetitionEntry, entries_of
 from lib.studies.kaggle.files import write_all
 from lib.studies.kaggle.ledger import Ledger
 from lib.studies.kaggle.sending import send_all
-from lib.studies.run import Run, folder, open_run
+from lib.studies.record import folder
+from lib.studies.run import Run, open_run
 
 FILTERS = {"tasks": "task", "methods": "method", "seeds": "seed", "rounds": "rounds"}  # and their columns
 
 
-def choose(benchmark: Benchmark, wanted: Mapping[str, Sequence[str]]) -> list[Entry]:
+def choose(benchmark: Benchmark, wanted: Mapping[str, Sequence[str]]) -> list[CompetitionEntry]:
     """The blends that pass every filter. An empty filter passes all."""
     if (suite := benchmark.protocol.suite) != "kaggle":
         raise ValueError(
             f"These results are on the {suite} suite, which Kaggle does not score. Use PROFILE=full or paper."
         )
-    scores = results.gather(benchmark.run, results.SCORED_BY[0])
+    scores = results.gather(benchmark.run)
     scores = scores[scores["status"] == "scored"].astype({"seed": int, "rounds": int})
     chosen = scores
     for name, column in FILTERS.items():
@@ -40,14 +41,14 @@ def choose(benchmark: Benchmark, wanted: Mapping[str, Sequence[str]]) -> list[En
     if chosen.empty:
         raise ValueError("No blend passes all of these filters.")
     blends = set(zip(chosen["task"], chosen["blend"], strict=True))
-    entries = entries_of(benchmark, results.SCORED_BY)
+    entries = entries_of(benchmark, results.scored_by(benchmark.run))
     return [entry for entry in entries if (entry.task, entry.blend) in blends]
 
 
 def write_and_send(run: Run, wanted: Mapping[str, Sequence[str]], kaggle: Kaggle | None) -> None:
     benchmark = Benchmark.open(run)
     entries = choose(benchmark, wanted)
-    # Not under DATA_DIR/kaggle, where any change makes the notebooks run again.
+    # Not under DATA_DIR/kaggle, where any change makes notebook 03 run again.
     ledger = Ledger(folder("LEDGER_DIR", str(run.data / "kaggle-ledger")))
     if kaggle:
         kaggle.sign_in()  # before the hours of training, not after
@@ -59,7 +60,7 @@ def write_and_send(run: Run, wanted: Mapping[str, Sequence[str]], kaggle: Kaggle
     except Timeout:
         raise RuntimeError(f"Another run is sending files, with the ledger in {ledger.folder}.") from None
     finally:
-        ranks.update(run, results.SCORED_BY, ledger, files)
+        ranks.update(run, results.scored_by(run), ledger, files)
 
 
 def _names(text: str) -> list[str]:

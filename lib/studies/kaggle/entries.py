@@ -7,19 +7,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from lib.ensemble import bagging
-from lib.ensemble.families import FAMILIES
 from lib.ensemble.space import Config
-from lib.store import code_version, digest
+from lib.store import digest
 from lib.studies.benchmark.context import REFERENCE
-from lib.studies.benchmark.protocol import BLENDING_CODE, Benchmark
+from lib.studies.benchmark.protocol import Benchmark, blending_version
 from lib.studies.kaggle.submission import folding_of
-from lib.studies.run import ROOT
+from lib.studies.record import version
 
-CODE = [*BLENDING_CODE, ROOT / "lib/tables/columns.py", ROOT / "lib/studies/kaggle/submission.py"]
+# Saved p_ranks name version 1 of the training code by this hash, and list the learners in this order.
+VERSION_NAMES = {(1, 1): "fd10a5f482398a46fe347fbdc05d442a"}
+FAMILIES = ("catboost", "lgbm", "xgboost", "skmlp")
 
 
 @dataclass(frozen=True)
-class Entry:
+class CompetitionEntry:
     task: str
     blend: str
     configs: tuple[Config, ...]
@@ -27,14 +28,12 @@ class Entry:
     recipe: str  # a hash of all that decides its file, apart from the rows
 
 
-def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[Entry]:
+def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[CompetitionEntry]:
     """One for each blend that the notebooks scored, however many methods and seeds arrived at it."""
     run, protocol = benchmark.run, benchmark.protocol
-    software = [
-        code_version(*CODE),
-        [bagging.library_versions(family) for family in FAMILIES],
-    ]
-    entries: dict[tuple[str, str], Entry] = {}
+    steps = blending_version(), version("lib.tables.columns", folding_of.__module__)
+    software = [VERSION_NAMES.get(steps, steps), [bagging.library_versions(family) for family in FAMILIES]]
+    entries: dict[tuple[str, str], CompetitionEntry] = {}
     for notebook in filter(lambda name: run.has_table(f"{name}/scores"), notebooks):
         scores = run.table(f"{notebook}/scores")
         members = run.table(f"{notebook}/members").groupby(["task", "method", "seed"])
@@ -46,7 +45,7 @@ def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[Entry]:
             form = task.kind, task.metric, task.submission
             identities = [config.identity for config in configs]
             recipe = digest(task.name, form, identities, folding_of(protocol), protocol.blend_steps, software)
-            entry = Entry(task.name, row["blend"], configs, untrained, recipe)
+            entry = CompetitionEntry(task.name, row["blend"], configs, untrained, recipe)
             entries.setdefault((entry.task, entry.blend), entry)
     return list(entries.values())
 

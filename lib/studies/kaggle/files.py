@@ -13,7 +13,7 @@ from lib.ensemble.bagging import Trainer, blend
 from lib.ensemble.cost import estimate_seconds
 from lib.store import atomic
 from lib.studies.benchmark.protocol import Benchmark
-from lib.studies.kaggle.entries import Entry
+from lib.studies.kaggle.entries import CompetitionEntry
 from lib.studies.kaggle.submission import Competition
 from lib.studies.progress import progress
 from lib.studies.run import MissingInput
@@ -23,14 +23,14 @@ from lib.studies.suites import Task
 @dataclass(frozen=True)
 class File:
     task: Task
-    entry: Entry
+    entry: CompetitionEntry
     rows: str  # the competition's fingerprint
     path: Path
     sha256: str
     failures: list[str]  # of models that the benchmark could train, but not on every row
 
 
-def write_all(benchmark: Benchmark, entries: Sequence[Entry]) -> list[File]:
+def write_all(benchmark: Benchmark, entries: Sequence[CompetitionEntry]) -> list[File]:
     files: list[File] = []
     with benchmark.trainer() as limited:
         # The limits chose the members, on fewer rows. Applied again, they would thin the blends out.
@@ -50,7 +50,7 @@ def write_all(benchmark: Benchmark, entries: Sequence[Entry]) -> list[File]:
 
 
 def _write_task(
-    benchmark: Benchmark, competition: Competition, trainer: Trainer, entries: Sequence[Entry]
+    benchmark: Benchmark, competition: Competition, trainer: Trainer, entries: Sequence[CompetitionEntry]
 ) -> list[File]:
     name, problem = competition.task.name, competition.problem
     models = {config.identity: config for entry in entries for config in entry.configs}
@@ -66,7 +66,9 @@ def _write_task(
     return [files[entry.blend] for entry in entries if entry.blend in files]
 
 
-def _write(benchmark: Benchmark, competition: Competition, trainer: Trainer, entry: Entry) -> File | None:
+def _write(
+    benchmark: Benchmark, competition: Competition, trainer: Trainer, entry: CompetitionEntry
+) -> File | None:
     run, name = benchmark.run, f"{entry.task}/{entry.blend}"
     path, stamp = _folder(benchmark) / f"{name}.csv", [entry.recipe, competition.fingerprint]
     part: dict[str, Any] | None = run.load_part(name, stamp)

@@ -15,6 +15,8 @@ from lib.studies.benchmark.protocol import Protocol, features_of
 from lib.studies.suites import Task
 from lib.tables.metrics import LABEL_METRICS
 
+VERSION = 1
+
 
 @dataclass(frozen=True, eq=False)
 class Competition:

@@ -10,6 +10,7 @@ from statsmodels.regression.linear_model import OLS
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED, Row
 from lib.studies.stats import mean_interval, paired_test
 
+VERSION = 1  # of every summary table, those of each study.py included
 LEVEL = 0.95  # as in the paper
 TOO_FEW = "too few answers, or no variation in them"
 # Each gain is the loss after the first context minus the loss after the second.

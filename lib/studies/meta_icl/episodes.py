@@ -3,23 +3,21 @@
 A *plan* is a dataclass that holds every random draw of one history. A *script* plays it with a model.
 """
 
-import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from lib.llm import LLM, Request
-from lib.llm.base import RECIPE
-from lib.store import code_version, digest
+from lib.store import digest
 from lib.studies.meta_icl.design import Row, distinct
-from lib.studies.meta_icl.player import Asking, Player, open_player
+from lib.studies.meta_icl.player import Dialogue, Player, open_player
 from lib.studies.progress import progress
+from lib.studies.record import version
 from lib.studies.run import Run
 
 T = TypeVar("T")
@@ -27,18 +25,17 @@ Plan = TypeVar("Plan")
 Records = dict[str, list[Row]]  # one history's rows, by table
 Tables = dict[str, pd.DataFrame]
 
+VERSION = 1  # of how every game is played: this module, player.py and design.py
 PLANS_IN_A_PART = 60
-HERE = Path(__file__)
-SHARED_SOURCES = (HERE, HERE.with_name("player.py"), HERE.with_name("design.py"))
 
 
-def side_by_side(llm: LLM, episodes: Iterable[Asking[T]]) -> Iterator[T]:
+def side_by_side(llm: LLM, episodes: Iterable[Dialogue[T]]) -> Iterator[T]:
     """Each episode's result, in order. `llm.batch_size` of them are under way at a time."""
     waiting = enumerate(episodes)
-    asking: dict[int, tuple[Asking[T], Request]] = {}
+    asking: dict[int, tuple[Dialogue[T], Request]] = {}
     finished: dict[int, T] = {}
 
-    def advance(index: int, episode: Asking[T], reply: Any) -> None:
+    def advance(index: int, episode: Dialogue[T], reply: Any) -> None:
         try:
             asking[index] = episode, episode.send(reply)
         except StopIteration as end:
@@ -62,11 +59,11 @@ def side_by_side(llm: LLM, episodes: Iterable[Asking[T]]) -> Iterator[T]:
 def play(
     run: Run,
     models: Sequence[Mapping[str, Any]],
-    script: Callable[[Player, Plan], Asking[Records]],
+    script: Callable[[Player, Plan], Dialogue[Records]],
     plans: Sequence[Plan],
 ) -> Tables:
     """Every model plays every plan. The rows gain `agent`, a short label, and `model`."""
-    version = code_version(Path(inspect.getfile(script)), *SHARED_SOURCES)
+    steps = version(__name__, script.__module__, "lib.llm")
     with ExitStack() as stack:  # a faulty entry is found now, not after the others have run for hours
         distinct(models=[stack.enter_context(open_player(spec, run.store)).agent for spec in models])
     results = []
@@ -74,14 +71,14 @@ def play(
         with open_player(spec, run.store) as player:
             compute = partial(_play_all, player, script)
             llm = player.llm
-            stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, RECIPE, version]
+            stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, steps]
             tables = in_parts(run, player.agent, plans, compute, stamp)
             results.append(labelled(tables, player.agent, llm.name))
     return joined(results)
 
 
 def _play_all(
-    player: Player, script: Callable[[Player, Plan], Asking[Records]], plans: Sequence[Plan]
+    player: Player, script: Callable[[Player, Plan], Dialogue[Records]], plans: Sequence[Plan]
 ) -> Iterator[Records]:
     return side_by_side(player.llm, (script(player, plan) for plan in plans))
 

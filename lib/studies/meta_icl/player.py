@@ -1,6 +1,6 @@
 """A language model as a participant: how it is asked for a number or a letter, and how that is read.
 
-Asking is a generator that yields a request and is sent the reply, so that an episode reads as a plain loop
+A dialogue is a generator that yields a request and is sent the reply, so an episode reads as a plain loop
 while `episodes.side_by_side` batches the requests of many.
 """
 
@@ -16,7 +16,7 @@ from lib.store import Store
 from lib.studies.parameters import ParameterError
 
 T = TypeVar("T")
-Asking = Generator[Request, Reply, T]
+Dialogue = Generator[Request, Reply, T]
 
 # Enough for " -1234.5" at one token a character. A chat model wraps its number in JSON.
 NUMBER_TOKENS, CHAT_NUMBER_TOKENS = 8, 24
@@ -66,7 +66,7 @@ class Player:
         """A short label for tables and legends."""
         return self.llm.name.rstrip("/").rsplit("/", 1)[-1] + (" (chat)" if self.chat else "")
 
-    def number(self, prompt: str, draw: int | None = None) -> Asking[tuple[float, str]]:
+    def number(self, prompt: str, draw: int | None = None) -> Dialogue[tuple[float, str]]:
         """The number that continues `prompt`, and the reply's text. A `draw` samples at temperature 1."""
         reply = yield Request(
             prompt,
@@ -80,7 +80,7 @@ class Player:
         )
         return parse_number(reply.text, reply.cut_short), reply.text
 
-    def choose(self, prompt: str, letters: tuple[str, ...], tokens: int = 1) -> Asking[Choice]:
+    def choose(self, prompt: str, letters: tuple[str, ...], tokens: int = 1) -> Dialogue[Choice]:
         reply = yield self.choice_request(prompt, letters, tokens)
         first, second = reply.text.strip()[:1], reply.text.strip()[1:2]
         # "Both" and "Answer" begin with a letter, and name none.

@@ -12,7 +12,7 @@ from lib.ensemble import bagging
 from lib.ensemble.cost import estimate_seconds
 from lib.ensemble.workers import Workers
 from lib.studies.benchmark import results
-from lib.studies.kaggle import entries, ranks
+from lib.studies.kaggle import entries, ranks, submission
 from lib.studies.kaggle.submission import Competition
 from lib.studies.run import ROOT
 from tests.studies.kaggle.tiny_benchmark import FAIR, GOOD, TASKS, WEAK, files, run_benchmark
@@ -21,7 +21,11 @@ pytestmark = pytest.mark.usefixtures("benchmark")
 
 
 def test_a_blend_has_the_members_of_its_rounds_and_the_long_search_those_with_weight(benchmark):
-    found = [entry for entry in entries.entries_of(benchmark, results.SCORED_BY) if entry.task == "attrition"]
+    found = [
+        entry
+        for entry in entries.entries_of(benchmark, results.scored_by(benchmark.run))
+        if entry.task == "attrition"
+    ]
     expected = [((GOOD,), 0), ((GOOD,), 1), ((WEAK,), 0), ((WEAK, FAIR), 0)]
     assert [(entry.configs, entry.untrained) for entry in found] == expected
 
@@ -72,20 +76,20 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
     elif change == "library":
         monkeypatch.setattr(bagging, "library_versions", lambda family: ["0.1"])
     elif change == "code":
-        monkeypatch.setattr(entries, "CODE", entries.CODE[1:])
+        monkeypatch.setattr(submission, "VERSION", submission.VERSION + 1)
     elif change == "test rows":
         file = run.data / "kaggle/attrition/test.csv"
         file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
     else:
         shutil.rmtree(run.data)
-    assert ranks.current(run, results.SCORED_BY)["task"].nunique() == kept
+    assert ranks.current(run, results.scored_by(run))["task"].nunique() == kept
 
 
 def test_writing_new_files_clears_the_table_of_old_ranks(submit, command, run, protocol):
     submit("--methods=Zero-Shot")
     run_benchmark(run, protocol.model_copy(update={"folds": 3}))
     assert "Left out: 2 p_ranks" in command("files", "--methods=Zero-Shot")
-    assert results.gather(run)["p_rank"].isna().all()
+    assert ranks.current(run, results.scored_by(run)).empty
 
 
 @pytest.mark.slow

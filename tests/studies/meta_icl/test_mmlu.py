@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from lib.studies.meta_icl.mmlu import figures, game, study
-from lib.studies.meta_icl.mmlu.questions import Question, read_benchmark, read_questions
+from lib.studies.meta_icl.mmlu.questions import MultipleChoice, read_bank, read_questions
 from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF
 from lib.studies.parameters import ParameterError
 
@@ -23,9 +23,9 @@ CLEAN = '"Which planets\nhave rings?",None,NA,007,"Saturn, for one",D\n'
 
 
 @pytest.fixture
-def benchmark(write_quizzes, run, monkeypatch):
+def bank(write_quizzes, run, monkeypatch):
     monkeypatch.setattr(study, "embed", lambda names, model: dict(zip(names, np.eye(57), strict=True)))
-    return read_benchmark(write_quizzes(run.data / "mmlu"))
+    return read_bank(write_quizzes(run.data / "mmlu"))
 
 
 def solve(request):
@@ -37,20 +37,20 @@ def solve(request):
 
 
 def test_the_real_files_are_read_whole(reference_data):
-    benchmark = read_benchmark(reference_data / "mmlu")
-    questions = [question for subject in benchmark.test.values() for question in subject]
-    assert (len(benchmark.test), len(questions)) == (57, 14042)
-    assert set(benchmark.test) == set(CATEGORY_OF)
+    bank = read_bank(reference_data / "mmlu")
+    questions = [question for subject in bank.test.values() for question in subject]
+    assert (len(bank.test), len(questions)) == (57, 14042)
+    assert set(bank.test) == set(CATEGORY_OF)
     assert all(all(question.options) for question in questions)
     assert sum("None" in question.options for question in questions) == 10
-    plans = game.draw_plans(benchmark, "STEM", 38, [0, 1, 2], 2, 3, seed=0)
+    plans = game.draw_plans(bank, "STEM", 38, [0, 1, 2], 2, 3, seed=0)
     assert list(Counter(plan.own.subject for plan in plans).values()) == [2] * 19
 
 
 @pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,,,,\r\n"])
 def test_every_option_stays_text(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
-    expected = Question("Which planets\nhave rings?", ("None", "NA", "007", "Saturn, for one"), "D")
+    expected = MultipleChoice("Which planets\nhave rings?", ("None", "NA", "007", "Saturn, for one"), "D")
     assert read_questions(tmp_path / "a.csv") == [expected]
 
 
@@ -63,34 +63,34 @@ def test_another_layout_is_refused(tmp_path, text):
         read_questions(tmp_path / "a.csv")
 
 
-def test_the_archives_file_names_are_known_and_a_half_copied_folder_is_an_error(benchmark, run):
+def test_the_archives_file_names_are_known_and_a_half_copied_folder_is_an_error(bank, run):
     folder = run.data / "mmlu"
     for file in list(folder.glob("*/*.csv")):
         file.rename(file.with_stem(f"{file.stem}_{file.parent.name}"))
-    assert read_benchmark(folder) == benchmark
+    assert read_bank(folder) == bank
     (folder / "dev/astronomy_dev.csv").unlink()
     with pytest.raises(ValueError, match="astronomy in both"):
-        study.find_benchmark(run)
+        study.find_bank(run)
 
 
-def test_the_hubs_layout_gives_the_same_questions(benchmark, tmp_path, monkeypatch):
+def test_the_hubs_layout_gives_the_same_questions(bank, tmp_path, monkeypatch):
     (tmp_path / "all").mkdir()
     for split in ("dev", "test"):
         pd.DataFrame(
             {"question": q.text, "subject": subject, "choices": q.options, "answer": "ABCD".index(q.answer)}
-            for subject, questions in getattr(benchmark, split).items()
+            for subject, questions in getattr(bank, split).items()
             for q in questions
         ).to_parquet(tmp_path / f"all/{split}-00000-of-00001.parquet")
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *names: None)
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url, timeout: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda repository, file, **_: tmp_path / file)
-    fetched = read_benchmark(tmp_path / "absent")
-    assert (fetched.dev, fetched.test, fetched.source) == (benchmark.dev, benchmark.test, "cais/mmlu")
+    fetched = read_bank(tmp_path / "absent")
+    assert (fetched.dev, fetched.test, fetched.source) == (bank.dev, bank.test, "cais/mmlu")
 
 
-def test_each_context_holds_the_right_examples_and_never_the_answer(benchmark):
-    benchmark.test["astronomy"].append(benchmark.test["astronomy"][0])
-    plans = game.draw_plans(benchmark, **SIZES)
+def test_each_context_holds_the_right_examples_and_never_the_answer(bank):
+    bank.test["astronomy"].append(bank.test["astronomy"][0])
+    plans = game.draw_plans(bank, **SIZES)
     assert len({(plan.own.subject, plan.row_number) for plan in plans}) == 13
     for plan in plans:
         for context, solved in {"plain": 1, "meta": 3, "unrelated": 3, "matched": 3}.items():
@@ -106,14 +106,14 @@ def test_each_context_holds_the_right_examples_and_never_the_answer(benchmark):
     ("change", "cause"),
     [({"subjects": "stem"}, "STEM"), ({"shots": [3]}, "at most 2"), ({"earlier_subjects": 2}, "has 1")],
 )
-def test_bad_sizes_are_named(benchmark, change, cause):
+def test_bad_sizes_are_named(bank, change, cause):
     with pytest.raises(ParameterError, match=cause):
-        game.draw_plans(benchmark, **SIZES | change)
+        game.draw_plans(bank, **SIZES | change)
 
 
-def test_a_gain_of_format_alone_is_told_from_learning(benchmark, scripted, run):
+def test_a_gain_of_format_alone_is_told_from_learning(bank, scripted, run):
     scripted(solve)
-    study.run_episodes(run, [{"model": "m"}], game.draw_plans(benchmark, **SIZES), "embedder")
+    study.run_episodes(run, [{"model": "m"}], game.draw_plans(bank, **SIZES), "embedder")
     answers = run.table("99_test/answers")
     gains = study.gains(answers).query("estimate != 0")
     assert gains[["scoring", "shots", "gain", "estimate"]].to_numpy().tolist() == [
@@ -127,9 +127,9 @@ def test_a_gain_of_format_alone_is_told_from_learning(benchmark, scripted, run):
     assert not any("?" in file.read_text() for file in run.outputs.rglob("*.*"))  # no question is saved
 
 
-def test_a_prompt_that_does_not_fit_is_counted_and_not_scored(benchmark, scripted, run):
+def test_a_prompt_that_does_not_fit_is_counted_and_not_scored(bank, scripted, run):
     scripted(solve)
-    plans = game.draw_plans(benchmark, **SIZES | {"shots": [1]})
+    plans = game.draw_plans(bank, **SIZES | {"shots": [1]})
     answers = study.run_episodes(run, [{"model": "m", "context_tokens": 170}], plans, "embedder")
     table = study.accuracies(answers).query("scoring == 'first character'").set_index("context")
     assert table.loc["plain", ["accuracy", "too_long"]].tolist() == [100, 0]

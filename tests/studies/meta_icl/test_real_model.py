@@ -73,5 +73,5 @@ def test_mmlu_with_questions_and_then_without(
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     run_notebook("13_mmlu")
-    assert not any((run.outputs / "tables/13_mmlu").iterdir())
+    assert answered(run, "answers").equals(answers)
     assert "MMLU was left out, and" in (run.outputs / "notebooks/13_mmlu.ipynb").read_text("utf-8")

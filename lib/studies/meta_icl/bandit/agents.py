@@ -10,6 +10,8 @@ from scipy.special import ndtr
 from lib.studies.meta_icl.bandit.game import TRUE_PAYOUTS, Plan
 from lib.studies.meta_icl.design import RELATED, Row, generator
 
+VERSION = 1
+
 
 class Features(NamedTuple):
     value: float  # V, the difference of the believed means

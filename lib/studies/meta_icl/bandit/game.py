@@ -14,9 +14,10 @@ from lib.studies.meta_icl.design import (
     similarity_to_earlier,
 )
 from lib.studies.meta_icl.episodes import Records
-from lib.studies.meta_icl.player import Asking, Player
+from lib.studies.meta_icl.player import Dialogue, Player
 from lib.studies.parameters import ParameterError
 
+VERSION = 1
 LETTERS = "ABCDEFGHJKLMNOPQRSTVWXYZ"  # I and U read as words
 OPENING = (
     "I visit several casinos and want to win as many dollars as I can. Each has two slot machines. "
@@ -125,7 +126,7 @@ def example(plan: Plan) -> str:
     return OPENING + heading(0, casino) + "".join(rounds) + question(casino, len(rounds))
 
 
-def script(player: Player, plan: Plan) -> Asking[Records]:
+def script(player: Player, plan: Plan) -> Dialogue[Records]:
     records: Records = {"trials": [], "priors": []}
     history = OPENING
     for position, casino in enumerate(plan.casinos):
@@ -145,7 +146,7 @@ def script(player: Player, plan: Plan) -> Asking[Records]:
     return records
 
 
-def _choose(player: Player, prompt: str, casino: Casino, trial: int) -> Asking[tuple[int, str]]:
+def _choose(player: Player, prompt: str, casino: Casino, trial: int) -> Dialogue[tuple[int, str]]:
     """The arm, and what chose it. The game needs one to go on, but a coin's round is never scored."""
     choice = yield from player.choose(prompt, casino.letters)
     if choice.written is not None:

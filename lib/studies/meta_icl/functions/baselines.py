@@ -9,6 +9,7 @@ from numpy.polynomial.polynomial import polyvander
 from lib.studies.meta_icl.design import RELATED, Row, generator
 from lib.studies.meta_icl.functions.game import FAMILIES, NOISE_SD, Plan, Prior
 
+VERSION = 1
 TRUE, DEFAULT, POOLED = "Bayes, true prior", "Bayes, default prior", "Bayes, pooled prior"
 VAGUE_SD = 1000.0  # lets one machine's own measurements decide its coefficients
 

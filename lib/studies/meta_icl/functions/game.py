@@ -18,8 +18,9 @@ from lib.studies.meta_icl.design import (
     similarity_to_earlier,
 )
 from lib.studies.meta_icl.episodes import Records
-from lib.studies.meta_icl.player import Asking, Player
+from lib.studies.meta_icl.player import Dialogue, Player
 
+VERSION = 1
 NOISE_SD = 1.0
 OPENING = (
     "Each machine below turns a number x into a number y by a rule of its own. "
@@ -145,7 +146,7 @@ def transcript(plan: Plan) -> str:
     )
 
 
-def script(player: Player, plan: Plan) -> Asking[Records]:
+def script(player: Player, plan: Plan) -> Dialogue[Records]:
     records: Records = {"trials": [], "priors": []}
     history = OPENING
     for position, machine in enumerate(plan.machines):
@@ -160,7 +161,7 @@ def script(player: Player, plan: Plan) -> Asking[Records]:
     return records
 
 
-def _probe(player: Player, plan: Plan, position: int, history: str) -> Asking[list[Row]]:
+def _probe(player: Player, plan: Plan, position: int, history: str) -> Dialogue[list[Row]]:
     """The model invents a whole machine, reading its own answers back. The real history never holds them."""
     rows = []
     for draw, x in enumerate(plan.probe_x, plan.first_draw + position * len(plan.probe_x)):

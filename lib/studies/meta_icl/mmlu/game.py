@@ -8,11 +8,12 @@ import numpy as np
 
 from lib.studies.meta_icl.design import UNRELATED, Row, among, at_least, distinct, generator
 from lib.studies.meta_icl.episodes import Records
-from lib.studies.meta_icl.mmlu.questions import LETTERS, Benchmark, Question
+from lib.studies.meta_icl.mmlu.questions import LETTERS, MultipleChoice, QuestionBank
 from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF, STEM, spoken
-from lib.studies.meta_icl.player import Asking, Player
+from lib.studies.meta_icl.player import Dialogue, Player
 from lib.studies.parameters import ParameterError
 
+VERSION = 1
 PLAIN, META, MATCHED = "plain", "meta", "matched"
 REPLY_TOKENS = 2  # as in the paper, which leaves room for a space or a line break before the letter
 
@@ -20,7 +21,7 @@ REPLY_TOKENS = 2  # as in the paper, which leaves room for a space or a line bre
 @dataclass(frozen=True)
 class Section:
     subject: str
-    examples: tuple[Question, ...]
+    examples: tuple[MultipleChoice, ...]
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Plan:
     seed: int
     episode: int
     row_number: int
-    question: Question
+    question: MultipleChoice
     own: Section  # solved examples of the question's subject
     earlier: dict[str, tuple[Section, ...]]  # other subjects, by context
     shots: tuple[int, ...]
@@ -42,7 +43,7 @@ class Plan:
 
 
 def draw_plans(
-    benchmark: Benchmark,
+    bank: QuestionBank,
     subjects: str,
     questions: int | None,
     shots: Sequence[int],
@@ -57,55 +58,51 @@ def draw_plans(
     at_least(1, earlier_subjects=earlier_subjects, examples=examples)
     if questions is not None:
         at_least(2, questions=questions)
-    if max(examples, *shots) > (solved := min(map(len, benchmark.dev.values()))):
+    if max(examples, *shots) > (solved := min(map(len, bank.dev.values()))):
         raise ParameterError(f"Parameters 'examples' and 'shots' are at most {solved}, a subject's dev rows.")
-    asked = [subject for subject in benchmark.test if subjects in ("all", CATEGORY_OF[subject])]
+    asked = [subject for subject in bank.test if subjects in ("all", CATEGORY_OF[subject])]
     if not asked:
-        raise ParameterError(f"{benchmark.source} has no {STEM} subject.")
+        raise ParameterError(f"{bank.source} has no {STEM} subject.")
     plans = []
-    for episode, (subject, row) in enumerate(islice(_in_turns(benchmark, asked, seed), questions)):
-        rng, question = generator(seed, episode, 1), benchmark.test[subject][row]
+    for episode, (subject, row) in enumerate(islice(_in_turns(bank, asked, seed), questions)):
+        rng, question = generator(seed, episode, 1), bank.test[subject][row]
         earlier: dict[str, tuple[Section, ...]] = {PLAIN: (), MATCHED: ()}
         for context in (META, UNRELATED):
-            others = _other_subjects(benchmark, subject, context, earlier_subjects, rng)
-            earlier[context] = tuple(
-                Section(other, tuple(benchmark.dev[other][:examples])) for other in others
-            )
-        own = _own_examples(benchmark, subject, question, earlier_subjects * examples + max(shots), rng)
+            others = _other_subjects(bank, subject, context, earlier_subjects, rng)
+            earlier[context] = tuple(Section(other, tuple(bank.dev[other][:examples])) for other in others)
+        own = _own_examples(bank, subject, question, earlier_subjects * examples + max(shots), rng)
         plans.append(Plan(seed, episode, row, question, own, earlier, tuple(sorted(shots))))
     return sorted(plans, key=lambda plan: plan.own.subject)  # neighbours then share their prompts' openings
 
 
-def _in_turns(benchmark: Benchmark, subjects: list[str], seed: int) -> Iterator[tuple[str, int]]:
+def _in_turns(bank: QuestionBank, subjects: list[str], seed: int) -> Iterator[tuple[str, int]]:
     rng = generator(seed, 0, 2)
     queues = [
-        [(subject, row) for row in rng.permutation(len(benchmark.test[subject])).tolist()]
+        [(subject, row) for row in rng.permutation(len(bank.test[subject])).tolist()]
         for subject in rng.permutation(subjects).tolist()
     ]
     return (pick for turn in zip_longest(*queues) for pick in turn if pick)
 
 
 def _other_subjects(
-    benchmark: Benchmark, subject: str, context: str, count: int, rng: np.random.Generator
+    bank: QuestionBank, subject: str, context: str, count: int, rng: np.random.Generator
 ) -> list[str]:
     category, inside = CATEGORY_OF[subject], context == META
-    pool = [
-        other for other in benchmark.dev if other != subject and (CATEGORY_OF[other] == category) == inside
-    ]
+    pool = [other for other in bank.dev if other != subject and (CATEGORY_OF[other] == category) == inside]
     if len(pool) < count:
         raise ParameterError(
             f"The {context} context of {subject} needs {count} subjects {'from' if inside else 'outside'} "
-            f"its category ({category}), and {benchmark.source} has {len(pool)}."
+            f"its category ({category}), and {bank.source} has {len(pool)}."
         )
     return rng.choice(pool, count, replace=False).tolist()
 
 
 def _own_examples(
-    benchmark: Benchmark, subject: str, question: Question, count: int, rng: np.random.Generator
+    bank: QuestionBank, subject: str, question: MultipleChoice, count: int, rng: np.random.Generator
 ) -> Section:
     """The dev rows, then other test rows. MMLU repeats some, and a copy would give the answer away."""
-    test = benchmark.test[subject]
-    pool = (*benchmark.dev[subject], *(test[row] for row in rng.permutation(len(test))))
+    test = bank.test[subject]
+    pool = (*bank.dev[subject], *(test[row] for row in rng.permutation(len(test))))
     others = (
         other for other in pool if (other.text, {*other.options}) != (question.text, {*question.options})
     )
@@ -114,14 +111,14 @@ def _own_examples(
     return Section(subject, examples)
 
 
-def posed(question: Question) -> str:
+def posed(question: MultipleChoice) -> str:
     options = "".join(
         f"{letter}. {option}\n" for letter, option in zip(LETTERS, question.options, strict=True)
     )
     return f"{question.text}\n{options}Answer:"
 
 
-def prompt(sections: Sequence[Section], question: Question) -> str:
+def prompt(sections: Sequence[Section], question: MultipleChoice) -> str:
     text = ""
     for number, section in enumerate(sections, 1):
         text += f"Quiz {number}, on {spoken(section.subject)}. Each question has one right option.\n\n"
@@ -129,7 +126,7 @@ def prompt(sections: Sequence[Section], question: Question) -> str:
     return text + posed(question)
 
 
-def script(player: Player, plan: Plan) -> Asking[Records]:
+def script(player: Player, plan: Plan) -> Dialogue[Records]:
     rows = []
     for context, earlier in plan.earlier.items():
         for shots in plan.shots:
@@ -145,7 +142,7 @@ def script(player: Player, plan: Plan) -> Asking[Records]:
     return {"answers": rows}
 
 
-def _answers(player: Player, text: str) -> Asking[Row]:
+def _answers(player: Player, text: str) -> Dialogue[Row]:
     """A few subjects quote whole pages. A prompt that does not fit is counted, never cut."""
     if not player.llm.fits(player.choice_request(text, LETTERS, REPLY_TOKENS)):
         return {"written": None, "likeliest": None, "too_long": True}

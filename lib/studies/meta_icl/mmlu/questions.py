@@ -19,33 +19,33 @@ class Unavailable(OSError):
 
 
 @dataclass(frozen=True)
-class Question:
+class MultipleChoice:
     text: str
     options: tuple[str, ...]
     answer: str
 
 
-Split = dict[str, list[Question]]  # by subject
+BySubject = dict[str, list[MultipleChoice]]
 
 
 @dataclass(frozen=True)
-class Benchmark:
-    dev: Split  # five solved examples a subject
-    test: Split
+class QuestionBank:
+    dev: BySubject  # five solved examples a subject
+    test: BySubject
     source: str
 
 
-def read_benchmark(folder: Path) -> Benchmark:
+def read_bank(folder: Path) -> QuestionBank:
     """A folder that holds anything is never passed over for the hub: its faults are errors."""
     if not any(folder.glob("[!.]*")):
-        return Benchmark(_from_hub("dev"), _from_hub("test"), REPOSITORY)
+        return QuestionBank(_from_hub("dev"), _from_hub("test"), REPOSITORY)
     dev, test = _from_folder(folder / "dev"), _from_folder(folder / "test")
     if unpaired := sorted(dev.keys() ^ test.keys()):
         raise ValueError(f"DATA_DIR/mmlu needs a file for {unpaired[0]} in both dev/ and test/.")
-    return Benchmark(dev, test, "DATA_DIR/mmlu")
+    return QuestionBank(dev, test, "DATA_DIR/mmlu")
 
 
-def _from_folder(folder: Path) -> Split:
+def _from_folder(folder: Path) -> BySubject:
     # The original archive names its files like anatomy_dev.csv.
     files = {name.removesuffix(f"_{folder.name}"): path for name, path in csv_files(folder).items()}
     if not files:
@@ -55,7 +55,7 @@ def _from_folder(folder: Path) -> Split:
     return {subject: read_questions(files[subject]) for subject in sorted(files)}
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path) -> list[MultipleChoice]:
     questions = []
     for number, cells in enumerate(read_cells(path).to_numpy().tolist(), 1):
         if len(cells) != 2 + len(LETTERS) or cells[-1].strip() not in LETTERS:
@@ -67,12 +67,12 @@ def read_questions(path: Path) -> list[Question]:
     return questions
 
 
-def _question(text: str, options: list[str], answer: str) -> Question:
+def _question(text: str, options: list[str], answer: str) -> MultipleChoice:
     text, *options = (cell.replace("\r\n", "\n").strip() for cell in (text, *options))
-    return Question(text, tuple(options), answer)
+    return MultipleChoice(text, tuple(options), answer)
 
 
-def _from_hub(split: str) -> Split:
+def _from_hub(split: str) -> BySubject:
     rows = pd.read_parquet(_download(f"all/{split}-00000-of-00001.parquet"))
     return {
         subject: [_question(row.question, row.choices, LETTERS[row.answer]) for row in group.itertuples()]
@@ -89,7 +89,4 @@ def _download(file: str) -> str:
         hub.get_hf_file_metadata(url, timeout=HUB_SECONDS)
         return hub.hf_hub_download(REPOSITORY, file, repo_type="dataset", revision=REVISION)
     except Exception as error:  # the hub's errors share no base class
-        raise Unavailable(
-            f"DATA_DIR/mmlu is absent or empty, and the Hugging Face hub did not give {REPOSITORY} "
-            f"({type(error).__name__})."
-        ) from error
+        raise Unavailable(f"the Hugging Face hub did not give {REPOSITORY}") from error

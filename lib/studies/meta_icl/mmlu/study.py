@@ -1,5 +1,6 @@
 """The MMLU experiment, and the tables made from its answers."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,29 +11,33 @@ from lib.studies.meta_icl import analysis
 from lib.studies.meta_icl.design import NONE, RELATED, similarity_to_earlier
 from lib.studies.meta_icl.episodes import play
 from lib.studies.meta_icl.mmlu.game import META, PLAIN, Plan, script
-from lib.studies.meta_icl.mmlu.questions import Benchmark, Unavailable, read_benchmark
+from lib.studies.meta_icl.mmlu.questions import QuestionBank, Unavailable, read_bank
 from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF, embed
-from lib.studies.run import Run
+from lib.studies.notebook import ROOT
+from lib.studies.run import MissingInput, Run
 
 BY_CHARACTER, BY_PROBABILITY = "first character", "probability"
 
 
-def find_benchmark(run: Run) -> Benchmark | None:
-    """The questions. Without them it says so, and removes an earlier run's tables, though not its parts."""
+def find_bank(run: Run) -> QuestionBank | None:
+    """The questions. Without them it says so, which is an error where the results are published."""
+    run.watch(run.data / "mmlu")
     try:
-        benchmark = read_benchmark(run.data / "mmlu")
+        bank = read_bank(run.data / "mmlu")
     except Unavailable as error:
-        for stale in (run.outputs / "tables" / run.notebook).glob("*.*"):
-            stale.unlink()
-        print(
-            f"MMLU was left out, and with it Figure 9. {error}\n"
-            "To supply it, put the dev/ and test/ folders of MMLU's data (github.com/hendrycks/test) in "
-            f"DATA_DIR/mmlu, and run {run.how_to_make(run.notebook)}."
+        remedy = (
+            f"The folder {os.path.relpath(run.data / 'mmlu', ROOT)} is absent or empty, and {error}. Put the "
+            "dev/ and test/ folders of MMLU's data (github.com/hendrycks/test) there, "
+            f"and run {run.how_to_make(run.notebook)}."
         )
+        if run.folders.published:
+            raise MissingInput(remedy) from None
+        print(f"MMLU was left out, and any earlier tables stay as they are. {remedy}")
         return None
-    count = sum(map(len, benchmark.test.values()))
-    print(f"{benchmark.source}: {len(benchmark.test)} subjects and {count:,} test questions.")
-    return benchmark
+    run.covers(bank.test)
+    count = sum(map(len, bank.test.values()))
+    print(f"{bank.source}: {len(bank.test)} subjects and {count:,} test questions.")
+    return bank
 
 
 def run_episodes(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,12 +9,13 @@ import sklearn
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import BayesianRidge
 
-from lib.store import code_version
 from lib.studies.meta_icl.design import NONE
 from lib.studies.meta_icl.episodes import Records, in_parts
 from lib.studies.meta_icl.regression.game import Plan
+from lib.studies.record import version
 from lib.studies.run import Run
 
+VERSION = 1
 LEARNERS: dict[str, Callable[[int], Any]] = {
     "Bayesian ridge": lambda seed: BayesianRidge(),
     "random forest": lambda seed: RandomForestRegressor(random_state=seed),
@@ -37,7 +37,7 @@ def _play(agent: str, plans: Sequence[Plan]) -> Iterator[Records]:
 
 def play_baselines(run: Run, plans: Sequence[Plan]) -> pd.DataFrame:
     alone = [plan for plan in plans if plan.context == NONE]
-    stamp = [sklearn.__version__, code_version(Path(__file__), Path(__file__).with_name("game.py"))]
+    stamp = [sklearn.__version__, version(__name__, Plan.__module__)]
     return pd.concat(
         in_parts(run, agent, alone, partial(_play, agent), stamp)["trials"].assign(agent=agent, model=None)
         for agent in LEARNERS

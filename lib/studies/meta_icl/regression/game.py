@@ -7,10 +7,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED, Row, at_least, generator
 from lib.studies.meta_icl.episodes import Records
-from lib.studies.meta_icl.player import Asking, Player
-from lib.studies.meta_icl.regression.tables import FEATURES, Prepared
+from lib.studies.meta_icl.player import Dialogue, Player
+from lib.studies.meta_icl.regression.tables import FEATURES, ScaledTables
 from lib.studies.parameters import ParameterError
 
+VERSION = 1
 OPENING = "In each task below, a number y depends on a list of numbers x. Every line is one observation.\n"
 ERROR_CAP = 2.0  # the paper's: no prediction within the target's range can miss by more
 
@@ -51,7 +52,7 @@ class Plan:
         return round(rbf_kernel(self.rows[[trial], :-1], seen, gamma=1 / FEATURES).mean(), 4)
 
 
-def draw_plans(tables: Prepared, episodes: int, tasks: int, trials: int, seed: int) -> list[Plan]:
+def draw_plans(tables: ScaledTables, episodes: int, tasks: int, trials: int, seed: int) -> list[Plan]:
     """Three histories for each episode, which end in the same rows. The tables take turns to be predicted."""
     at_least(2, episodes=episodes, tasks=tasks, trials=trials)
     at_least(0, seed=seed)
@@ -93,7 +94,7 @@ def example(plans: list[Plan]) -> str:
     return earlier_tasks(next(plan for plan in plans if plan.context == UNRELATED))
 
 
-def script(player: Player, plan: Plan) -> Asking[Records]:
+def script(player: Player, plan: Plan) -> Dialogue[Records]:
     history, rows = earlier_tasks(plan) + heading(len(plan.earlier)), []
     for trial, row in enumerate(plan.rows):
         prediction, _ = yield from player.number(history + question(row))

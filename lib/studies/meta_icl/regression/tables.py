@@ -12,17 +12,18 @@ from lib.studies import suites
 from lib.studies.meta_icl.csv_files import csv_files, read_cells, short_name
 from lib.studies.meta_icl.design import among, distinct
 
+VERSION = 1
 FEATURES = 5
 COLUMNS = [*(f"x{index}" for index in range(FEATURES)), "y"]
 AUTHORS, OPEN = SUITES = ("regression42", "open")
-Prepared = dict[str, np.ndarray]  # by name; the target is the last column
+ScaledTables = dict[str, np.ndarray]  # by name; the target is the last column
 
 
 class TooFewFeatures(ValueError):
     """A table has fewer than `FEATURES` usable columns."""
 
 
-def read_tables(suite: str, names: Sequence[str] | None, data: Path) -> Prepared:
+def read_tables(suite: str, names: Sequence[str] | None, data: Path) -> ScaledTables:
     """The named tables of a suite, or all that are usable."""
     among("suite", [suite], SUITES)
     if names is not None:
@@ -48,7 +49,7 @@ def prepare(frame: pd.DataFrame, target: str, name: str) -> np.ndarray:
     return minmax_scale(np.column_stack([best, varying[target]]), (-1, 1)).round(2)
 
 
-def _open_tables(names: Sequence[str] | None, data: Path) -> Prepared:
+def _open_tables(names: Sequence[str] | None, data: Path) -> ScaledTables:
     tasks = {name: task for name, task in suites.suite(OPEN).items() if task.kind == "regression"}
     among("tables", names or (), tasks)
     tables = {}
@@ -62,7 +63,7 @@ def _open_tables(names: Sequence[str] | None, data: Path) -> Prepared:
     return tables
 
 
-def _supplied_tables(names: Sequence[str] | None, folder: Path) -> Prepared:
+def _supplied_tables(names: Sequence[str] | None, folder: Path) -> ScaledTables:
     if not (files := csv_files(folder)):
         raise FileNotFoundError(
             f"DATA_DIR/{AUTHORS} holds no CSV files. docs/meta-in-context.md says how to supply them. "
@@ -97,5 +98,5 @@ def _read(path: Path) -> np.ndarray:
     return prepare(numbers.assign(**frame.loc[:, is_text.any()]), "y", name)
 
 
-def sizes(tables: Prepared) -> pd.DataFrame:
+def sizes(tables: ScaledTables) -> pd.DataFrame:
     return pd.DataFrame({"table": list(tables), "rows": map(len, tables.values())})
