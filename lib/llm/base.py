@@ -9,7 +9,7 @@ from lib.llm.messages import PromptTooLong, RepliesAwaited, Reply, Request
 from lib.llm.spec import Spec
 from lib.store import Store, digest
 
-RECIPE = 1  # raise it when a change of ours alters replies; a hash of the code would discard paid ones
+VERSION = 1  # raise it when a change of ours alters replies; a hash of the code would discard paid ones
 
 Group = TypeVar("Group")
 Result = TypeVar("Result")
@@ -45,7 +45,7 @@ class LLM(ABC):
         waiting: dict[str, list[int]] = {}
         for index, request in enumerate(requests):
             request = self._as_sent(request)
-            key = digest(RECIPE, self.identity, request)
+            key = digest(VERSION, self.identity, request)
             if entry := self._store.get("replies", key):
                 entry["option_logprobs"] = tuple(entry["option_logprobs"])
                 yield index, Reply(**entry)
