@@ -19,7 +19,7 @@ UPDATE := $(RUN) python -m lib.studies.make --profile="$(PROFILE)"
 NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
-.PHONY: help all plan setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS)
+.PHONY: help all setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS)
 .NOTPARALLEL: # each notebook already uses every core
 
 help: ## Show this list
@@ -29,9 +29,6 @@ help: ## Show this list
 
 all: $(READY) ## Run every experiment that is stale, and draw the figures
 	@$(UPDATE)
-
-plan: $(READY) ## Say what is stale and why, and run nothing
-	@$(UPDATE) --dry-run
 
 benchmark: $(READY) ## Run only the benchmark on tables, which needs no GPU
 	@$(UPDATE) $(BENCHMARK)

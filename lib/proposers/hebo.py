@@ -15,6 +15,7 @@ import pandas as pd
 
 from lib.store import Entry
 
+VERSION = 1
 Point = Mapping[str, int]
 _global_generators = threading.Lock()  # HEBO draws from NumPy's and torch's
 

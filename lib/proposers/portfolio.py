@@ -20,15 +20,19 @@ WITH_MANY_CLASSES: dict[str, dict[str, tuple[float, float]]] = {
 }
 
 
-def portfolio(problem: Problem, without: str | None = None) -> list[Config]:
+def portfolio(problem: Problem, without: str | None = None, size: str | None = None) -> list[Config]:
     """Ten configurations of the tuned space, in order. None was chosen by looking at the task `without`."""
     lists = _shipped()["lists"] | _shipped()["leaving_out"].get(without, {})
-    configs = [_candidate(number) for number in lists[size_of(problem)]]
+    configs = [_candidate(number) for number in lists[size or size_of(problem)]]
     return [for_many_classes(config) for config in configs] if len(problem.classes) > 2 else configs
 
 
 def size_of(problem: Problem) -> str:
-    return "large" if problem.training_rows(0).sum() > MOST_SMALL_ROWS else "small"
+    return size_for(problem.training_rows(0).sum())
+
+
+def size_for(rows_in_a_fit: int) -> str:
+    return "large" if rows_in_a_fit > MOST_SMALL_ROWS else "small"
 
 
 def for_many_classes(config: Config) -> Config:

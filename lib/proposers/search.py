@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from lib.ensemble.bagging import Trainer, Trial, blend
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, Space
 from lib.proposers import hebo
-from lib.store import code_version, digest, generator
+from lib.store import digest, generator
 
+VERSION = 1
 FamilyRule = Callable[[Sequence[str], Sequence[Trial], np.random.Generator], str]
 
 
@@ -57,7 +57,7 @@ class Search:
 def version() -> str:
     """Names the code that decides what a search suggests."""
     libraries = [metadata.version(name) for name in ("HEBO", "pymoo", "gpytorch", "torch")]
-    return digest(libraries, code_version(Path(__file__), Path(hebo.__file__)))
+    return digest(libraries, VERSION, hebo.VERSION)
 
 
 def penalised_losses(trials: Sequence[Trial]) -> np.ndarray:

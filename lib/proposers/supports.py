@@ -1,6 +1,7 @@
 """Support examples: past tasks with the best members of their blends, and proposals made from them alone."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from lib.ensemble.space import Config, Space, distinct
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.replies import named_rows
 from lib.tables.metadata import Metadata, leaves
+
+VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def eligible(supports: Sequence[Support], name: str, regression: bool) -> list[S
 
 def _bare(name: str) -> str:
     """A task must not meet itself under another spelling, such as `Crab-Age` for `kaggle_crab_age`."""
-    return "".join(filter(str.isalnum, name.lower())).removeprefix("kaggle").removeprefix("open")
+    return re.sub("^(kaggle|open|own)", "", "".join(filter(str.isalnum, name.lower())))
 
 
 def context_random(supports: Sequence[Support], rng: np.random.Generator) -> list[Config]:

@@ -1,5 +1,6 @@
 """One colour-blind-safe style, and the way that figures and tables are published."""
 
+import io
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from IPython import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from lib.store import atomic
 from lib.studies.run import MissingInput, Run
@@ -54,10 +57,15 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     figure = draw(*frames)
     signature = textwrap.fill(provenance(frames), int(figure.get_figwidth() * 18))
     figure.text(0, -0.01, signature, fontsize=7, color="0.35", va="top")
-    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-        with atomic(run.destination(f"figures/{name}.{suffix}")) as scratch:
-            figure.savefig(scratch, dpi=120, bbox_inches="tight", metadata=metadata)
-    plt.show()
+    with atomic(run.destination(f"figures/{name}.pdf")) as scratch:
+        figure.savefig(scratch, bbox_inches="tight", metadata={"CreationDate": None})
+    figure.savefig(drawn := io.BytesIO(), dpi=120, bbox_inches="tight")
+    plt.close(figure)
+    # A palette of 256 colours looks the same, at a third of the size.
+    picture = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    with atomic(run.destination(f"figures/{name}.png")) as scratch:
+        picture.save(scratch, optimize=True)
+        display.display(display.Image(scratch.read_bytes(), width=picture.width * 2 // 3))
 
 
 def publish_table(

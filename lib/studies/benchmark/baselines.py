@@ -9,20 +9,20 @@ from lib.proposers import search
 from lib.proposers.advice import Question
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.supports import context_random, eligible, nearest
-from lib.store import generator
+from lib.store import digest, generator
 from lib.studies.benchmark import context
+from lib.studies.benchmark.methods import CONTEXT_RANDOM, LONGER, SWAPPED, WRONG_METADATA
 from lib.studies.benchmark.prompting import Cell
 from lib.studies.benchmark.protocol import SPACE, Benchmark
 from lib.studies.benchmark.scoring import Entrant
 
-WRONG_METADATA = "Wrong-Metadata"
-LONGER = ("Random-Hyperopt", "MaxUCB-Hyperopt")  # the searches of the paper's Figure 4
+VERSION = 1
 
 
 def context_draws(cells: Sequence[Cell]) -> list[Entrant]:
     def entrant(task: str, question: Question) -> Entrant:
-        configs = context_random(question.supports, generator("Context-Random", task, question.seed))
-        return Entrant(task, "Context-Random", question.seed, configs=configs)
+        configs = context_random(question.supports, generator(CONTEXT_RANDOM, task, question.seed))
+        return Entrant(task, CONTEXT_RANDOM, question.seed, configs=configs)
 
     return [entrant(cell.task, cell.question) for cell in cells]
 
@@ -87,3 +87,21 @@ def with_wrong_metadata(benchmark: Benchmark, cells: Sequence[Cell], seeds: int)
     if seeds < 1:
         raise ValueError(f"{WRONG_METADATA} needs at least one seed.")
     return [swap(cell) for cell in cells if cell.question.seed < seeds]
+
+
+def swapped(benchmark: Benchmark, entrants: Sequence[Entrant]) -> list[Entrant]:
+    """Each reply, scored on another table of its kind. If it does as well there, it was not adapted.
+
+    Only the Zero-Shot swap is clean: a Meta-Informed prompt may show the other table's own best blend.
+    """
+    controls = []
+    for entrant in filter(lambda each: each.method in SWAPPED, entrants):
+        kind, group = benchmark.tasks[entrant.task].kind, (entrant.method, entrant.seed)
+        peers = [
+            e.task for e in entrants if (e.method, e.seed) == group and benchmark.tasks[e.task].kind == kind
+        ]
+        # Replies are passed round a ring, so every table gets one, and every reply is used once.
+        ring = sorted(peers, key=lambda name: digest("swap", entrant.seed, name))
+        if (receiver := ring[ring.index(entrant.task) - 1]) != entrant.task:
+            controls.append(replace(entrant, task=receiver, method=SWAPPED[entrant.method]))
+    return controls

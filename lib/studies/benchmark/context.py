@@ -13,18 +13,27 @@ from lib.proposers.base import ENSEMBLE_SIZE, run_proposer
 from lib.proposers.supports import Member, Support, read_authors_folder
 from lib.store import digest, generator
 from lib.studies.benchmark import scoring
+from lib.studies.benchmark.methods import REFERENCE
 from lib.studies.benchmark.protocol import SPACE, Benchmark, Split
 from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 from lib.tables.metrics import percent_beaten
 
-REFERENCE = "Context Blends"
+VERSION = 1
 
 
 def search_all(
-    benchmark: Benchmark, trials: int, batch: int, field_size: int, authors_folder: str | None
+    benchmark: Benchmark,
+    trials: int,
+    batch: int,
+    field_size: int,
+    authors_folder: str | None,
+    earlier: Sequence[Support] = (),
 ) -> pd.DataFrame:
-    """Search every task, and save the yardsticks and support examples. Returns the Context Blends' scores."""
+    """Search every task, and save the yardsticks and support examples. Returns the Context Blends' scores.
+
+    The `earlier` examples of other tasks join the new ones.
+    """
     if min(trials, batch, field_size) < 1:
         raise ValueError("trials, batch and field_size must each be at least 1.")
     run = benchmark.run
@@ -32,8 +41,8 @@ def search_all(
     with benchmark.trainer() as trainer:
 
         def one(name: str) -> tuple[str, Any]:
-            code = benchmark.stamp(name, __file__, scoring.__file__)
-            stamp = [code, search.version(), trials, batch, field_size]
+            stamp = [benchmark.stamp(name), VERSION, scoring.VERSION, search.version()]
+            stamp += [trials, batch, field_size]
             part = run.load_part(name, stamp) or run.save_part(
                 name, stamp, _search(benchmark, name, trainer, trials, batch, field_size)
             )
@@ -53,7 +62,9 @@ def search_all(
     run.save_json(
         "yardsticks", {name: each | {"reference": digest(each)[:12]} for name, each in yardsticks.items()}
     )
-    run.save_json("supports", published or [_support(benchmark.split(name), parts[name]) for name in names])
+    found = [_support(benchmark.split(name), parts[name]) for name in names]
+    labels = {task.label for task in benchmark.tasks.values()}
+    run.save_json("supports", published or [*found, *(each for each in earlier if each.name not in labels)])
     cells = [(scoring.Entrant(name, REFERENCE), part) for name, part in parts.items()]
     return scoring.save_scores(benchmark, cells)
 

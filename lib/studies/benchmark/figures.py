@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from lib.studies.benchmark import results
-from lib.studies.benchmark.results import PAPER_METHODS, REFERENCE, Measure
+from lib.studies.benchmark import methods, results
+from lib.studies.benchmark.methods import ENTERED, PAPER_METHODS, REFERENCE
+from lib.studies.benchmark.results import RELATIVE_LOSS
 from lib.studies.plots import MARKERS, PALETTE, panels
 
 # The means of the paper's Tables 1 and 4, and the margins of their 90% intervals.
@@ -22,77 +23,116 @@ PUBLISHED = {
     "MaxUCB-Hyperopt": (62.86, 1.2),
     "LGBM-Hyperopt": (61.8, 1.1),
 }
-EFFICIENCY_METHODS = ("Meta-Informed", "Zero-Shot", "Random-Hyperopt", "MaxUCB-Hyperopt")
+COLOURED = tuple(dict.fromkeys((*PAPER_METHODS, *ENTERED)))
+# The rows of the figure of differences, in order.
+COMPARED_WITH = {
+    "Random-Hyperopt": "10 rounds of Random-Hyperopt",
+    "MaxUCB-Hyperopt": "10 rounds of MaxUCB-Hyperopt",
+    "LGBM-Hyperopt": "10 rounds of LGBM-Hyperopt",
+    REFERENCE: "the long search (Context Blends)",
+    methods.CONTEXT_RANDOM: "random draws from the examples",
+    methods.PAPER_PORTFOLIO: "a fixed list on the same grid",
+    methods.TUNED_PORTFOLIO: "the list of `metablend fit`",
+    methods.ZERO_SHOT: "its own Zero-Shot",
+    methods.NAMES_HIDDEN: "itself, with the tasks' names hidden",
+    methods.WRONG_METADATA: "itself, told of another table",
+    methods.SWAPPED[methods.META_INFORMED]: "its reply for another table (leaky)",
+    methods.SWAPPED[methods.ZERO_SHOT]: "Zero-Shot over its reply for another table",
+}
 
 
 def comparison(scores: pd.DataFrame) -> Figure:
-    """Figure 3: each method's mean over tasks."""
-    scores = results.at_equal_budget(scores)
-    measures, height = results.measures(scores), 1.2 + 0.27 * scores["method"].nunique()
-    figure, axes = panels(1, len(measures), (4.8, height))
-    for panel, measure in zip(axes, measures, strict=True):
-        summary = results.over_tasks(scores, measure)
-        _dots(panel, summary, "method", "mean")
-        panel.set(
-            xlabel=measure.label, title=f"Mean of {summary['tasks'].max()} tasks, 90% interval over seeds"
-        )
-        if measure.is_ratio:
-            panel.axvline(1, color="0.5", linewidth=0.8)
-        else:
-            panel.set_xlim(-2, 102)
+    """Figure 3: for each contestant, every method's mean over tasks, the best first."""
+    contestants = results.by_contestant(results.at_equal_budget(scores))
+    measures = results.measures(scores)
+    height = 1.2 + 0.22 * max(own["method"].nunique() for own in contestants.values())
+    figure, axes = panels(len(contestants), len(measures), (5.0, height), sharex="col")
+    for row, (name, own) in zip(axes.reshape(len(contestants), -1), contestants.items(), strict=True):
+        for panel, measure in zip(row, measures, strict=True):
+            summary = results.over_tasks(own, measure).sort_values("mean", ascending=measure.is_ratio)
+            _dots(panel, summary)
+            title = f"{_short(name)}\nMean of {summary['tasks'].max()} tasks, 90% interval over seeds"
+            panel.set(xlabel=measure.label, title=title)
+            panel.tick_params(labelbottom=True)
+            if measure.is_ratio:
+                panel.axvline(1, color="0.5", linewidth=0.8)
+            else:
+                panel.set_xlim(-2, 102)
     return figure
 
 
 def published_comparison() -> Figure:
     rows = [(method, mean, mean - margin, mean + margin) for method, (mean, margin) in PUBLISHED.items()]
     figure, (panel,) = panels(size=(5.4, 3.0))
-    _dots(panel, pd.DataFrame(rows, columns=["method", "mean", "low", "high"]), "method", "mean")
+    _dots(panel, pd.DataFrame(rows, columns=["method", "mean", "low", "high"]))
     panel.set(xlabel=results.P_RANK.label, title="The authors' result, not ours: DeepSeek-R1, 22 challenges")
     return figure
 
 
 def differences(scores: pd.DataFrame) -> Figure:
-    """The first method against each other one, paired by task."""
-    pairs, measures = results.paired_methods(scores), results.measures(scores)
-    figure, axes = panels(1, len(measures), (4.8, 1.2 + 0.27 * pairs["second"].nunique()))
-    for panel, measure in zip(axes, measures, strict=True):
-        _dots(panel, pairs[pairs["measure"] == measure.column], "second", "difference")
-        panel.axvline(int(measure.is_ratio), color="0.3", linewidth=0.8)
-        how = "loss, divided by the method's" if measure.is_ratio else f"{measure.column}, less the method's"
-        side = "Left" if measure.is_ratio else "Right"
-        panel.set(
-            xlabel=f"{pairs['first'].iloc[0]}'s {how}",
-            title=f"{side} of the line, it wins. 90% interval over tasks",
-        )
+    """The contestants side by side: each one's loss over that of the other methods, paired by task."""
+    pairs = results.for_each(results.paired_methods)(scores)
+    pairs = pairs[pairs["measure"].eq(RELATIVE_LOSS.column) & pairs["second"].isin(COMPARED_WITH)]
+    rows = [method for method in COMPARED_WITH if method in set(pairs["second"])]
+    contestants = pairs.groupby("model", sort=False)
+    figure, (panel,) = panels(size=(7.6, 1.6 + len(rows) * (0.16 + 0.1 * len(contestants))))
+    for series, (name, own) in enumerate(contestants):
+        places = own["second"].map(rows.index) + 0.8 * ((series + 0.5) / len(contestants) - 0.5)
+        panel.hlines(places, own["low"], own["high"], color=_series(series)["color"])
+        label = f"{_short(name)}, {own['first'].iloc[0]}"
+        panel.plot(own["difference"], places, linestyle="", label=label, **_series(series))
+    panel.set_yticks(range(len(rows)), [COMPARED_WITH[method] for method in rows])
+    panel.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    panel.axvline(1, color="0.3", linewidth=0.8)
+    panel.set(
+        xlabel="The contestant's held-out loss over that of the row's method\n"
+        "(geometric mean, 90% interval over tasks)",
+        title="Left of the line, the contestant is better",
+    )
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
 def efficiency(scores: pd.DataFrame) -> Figure:
-    """Figure 4: a row for each task that has longer searches, by rounds and by CPU seconds."""
-    scores = scores[scores["method"].isin(EFFICIENCY_METHODS) & (scores["status"] == "scored")]
-    stops = scores.groupby("task", sort=False)["rounds"].nunique()
+    """Figure 4: the mean over the tasks that have longer searches, by rounds and by CPU seconds."""
+    scores = scores[scores["method"].isin([*ENTERED, *methods.LONGER]) & (scores["status"] == "scored")]
+    stops = scores[scores["model"].isna()].groupby("task")["rounds"].nunique()
     tasks = stops.index[stops == stops.max()]
     scores = scores[scores["task"].isin(tasks)].assign(
-        seconds=lambda s: s["fit_seconds"] + s["proposer_seconds"]
+        seconds=lambda table: table["fit_seconds"] + table["proposer_seconds"],
+        label=lambda table: [
+            method if pd.isna(model) else f"{_short(model)}, {method}"
+            for model, method in zip(table["model"], table["method"], strict=True)
+        ],
     )
-    columns = [(measure, x) for measure in results.measures(scores) for x in ("rounds", "seconds")]
-    figure, axes = panels(len(tasks), len(columns), (3.1, 2.7))
-    for task, row in zip(tasks, axes.reshape(len(tasks), -1), strict=True):
-        for panel, (measure, x) in zip(row, columns, strict=True):
-            _curves(panel, scores[scores["task"] == task], measure, x)
-            label = "Rounds" if x == "rounds" else "CPU seconds, proposing included"
-            panel.set(title=task, xlabel=label, ylabel=measure.column.replace("_r", " r").replace("_l", " l"))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    measures = results.measures(scores)
+    figure, axes = panels(len(measures), 2, (4.4, 3.6), sharey="row")
+    for series, (label, own) in enumerate(scores.groupby("label", sort=False)):
+        if own["task"].nunique() < len(tasks):
+            continue  # a mean over other tasks does not belong on the same axes
+        for row, measure in zip(axes.reshape(-1, 2), measures, strict=True):
+            curve = pd.concat(
+                results.over_tasks(stop, measure).assign(rounds=rounds, seconds=stop["seconds"].mean())
+                for rounds, stop in own.groupby("rounds")
+            )
+            errors = np.abs([curve["mean"] - curve["low"], curve["high"] - curve["mean"]])
+            for panel, x in zip(row, ("rounds", "seconds"), strict=True):
+                panel.errorbar(
+                    curve[x], curve["mean"], errors, label=label, elinewidth=0.6, **_series(series)
+                )
+            row[0].set_ylabel(measure.label.replace(" (", "\n("))
+    for panel, label in zip(axes, ["Models trained", "CPU seconds"] * len(measures), strict=True):
+        _log_x(panel)
+        panel.set_xlabel(label)
+    figure.suptitle(f"Mean of {len(tasks)} tasks, 90% interval over seeds")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 
 def gain_by_size(scores: pd.DataFrame, tasks: pd.DataFrame) -> Figure:
-    """Appendix B.2: where the language model gains on the mean of the three searches."""
+    """Appendix B.2: where each contestant gains on the mean of the three searches."""
     scores = results.at_equal_budget(scores)
-    measure = results.measures(scores)[0]
-    means = results.task_means(scores, measure)
-    gains = means.sub(means.filter(like="-Hyperopt").mean(axis=1), axis=0)
-    sizes = tasks.set_index("task").loc[gains.index]
+    measure, sizes = results.measures(scores)[0], tasks.set_index("task")
     # Kaggle's scores come from models that were trained on the whole file.
     rows = sizes["train_rows" if measure is results.P_RANK else "rows_trained_on"]
     axes_of = {
@@ -100,49 +140,46 @@ def gain_by_size(scores: pd.DataFrame, tasks: pd.DataFrame) -> Figure:
         "Features": sizes["features"],
         "Features per row": sizes["features"] / rows,
     }
-    figure, axes = panels(1, 3, (3.6, 3.3), sharey=True)
-    for panel, (label, x) in zip(axes, axes_of.items(), strict=True):
-        for method in gains.columns.intersection(PAPER_METHODS[:2]):
-            panel.plot(x, gains[method], linestyle="", label=method, **_style(method))
+    figure, axes = panels(1, 3, (3.6, 3.6), sharey=True)
+    for series, (name, own) in enumerate(results.by_contestant(scores).items()):
+        lead = results.lead_method(own)
+        means = results.task_means(own, measure).reindex(columns=[lead, *methods.SEARCHES])
+        gains = means.pop(lead) - means.mean(axis=1)
+        for panel, x in zip(axes, axes_of.values(), strict=True):
+            panel.plot(
+                x[gains.index], gains, linestyle="", label=f"{_short(name)}, {lead}", **_series(series)
+            )
+    for panel, label in zip(axes, axes_of, strict=True):
         panel.axhline(0, color="0.3", linewidth=0.8)
         _log_x(panel)
         panel.set_xlabel(label)
     axes[0].set_ylabel(f"Gain in {measure.column} over the searches")
-    axes[0].legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
-def _style(method: str) -> dict[str, Any]:
-    """The paper's methods keep one colour and marker in every figure. The others are grey."""
-    if method not in PAPER_METHODS:
-        return {"color": "0.1" if method == REFERENCE else "0.5", "marker": "o"}
-    series = PAPER_METHODS.index(method)
-    return {"color": PALETTE[series], "marker": MARKERS[series]}
+def _short(model: str) -> str:
+    return model.split("/")[-1]
 
 
-def _dots(panel: Axes, summary: pd.DataFrame, name: str, value: str) -> None:
-    for place, row in enumerate(summary.to_dict("records")):
-        style = _style(row[name])
-        panel.hlines(place, row["low"], row["high"], color=style["color"])
-        panel.plot(row[value], place, **style)
-        if np.isnan(row[value]):
+def _series(number: int) -> dict[str, Any]:
+    return {"color": PALETTE[number % len(PALETTE)], "marker": MARKERS[number % len(MARKERS)]}
+
+
+def _dots(panel: Axes, summary: pd.DataFrame) -> None:
+    """The paper's methods and the contestant's keep one colour and marker. The controls are grey."""
+    for place, row in enumerate(summary.itertuples()):
+        plain = {"color": "0.1" if row.method == REFERENCE else "0.5", "marker": "o"}
+        style = _series(COLOURED.index(row.method)) if row.method in COLOURED else plain
+        panel.hlines(place, row.low, row.high, color=style["color"])
+        panel.plot(row.mean, place, **style)
+        if np.isnan(row.mean):
+            across = panel.get_yaxis_transform()
             panel.text(
-                0.02, place, "missing on some tasks", va="center", transform=panel.get_yaxis_transform()
+                0.02, place, "missing on some tasks", va="center", transform=across, backgroundcolor="w"
             )
-    panel.set_yticks(range(len(summary)), summary[name])
-    panel.set_ylim(len(summary) - 0.5, -0.5)
-
-
-def _curves(panel: Axes, scores: pd.DataFrame, measure: Measure, x: str) -> None:
-    summary = results.by_task(scores, measure, ["method", "rounds"])
-    summary = summary.join(scores.groupby(["method", "rounds"])["seconds"].mean(), on=["method", "rounds"])
-    for method in EFFICIENCY_METHODS:
-        own = summary[summary["method"] == method].sort_values("rounds")
-        errors = np.abs([own["mean"] - own["low"], own["high"] - own["mean"]])
-        panel.errorbar(own[x], own["mean"], errors, label=method, elinewidth=0.6, capsize=2, **_style(method))
-    _log_x(panel)
-    if not measure.is_ratio:
-        panel.set_ylim(-2, 102)
+    panel.set_yticks(range(len(summary)), summary["method"])
+    panel.set_ylim(max(len(summary), 1) - 0.5, -0.5)
 
 
 def _log_x(panel: Axes) -> None:

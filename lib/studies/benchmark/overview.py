@@ -15,12 +15,15 @@ def define(run: Run) -> Benchmark:
     """Fix the tasks and their splits by the run's parameters, and list the tasks that are absent."""
     protocol = Protocol(**run.parameters)
     wanted = suites.select(protocol.suite, run.parameters["tasks"])
-    present = [task.name for task in wanted if suites.is_present(task, run.data)]
+    present = [task for task in wanted if suites.is_present(task, run.data)]
+    for place in dict.fromkeys(filter(None, (suites.place_of(task, run.data) for task in wanted))):
+        run.watch(place)
     remedy = f"Put the files in DATA_DIR/{protocol.suite}/<task>/, or run `make kaggle-data`."
     if not present:
         raise MissingInput(f"None of the chosen tasks is here. {remedy}")
-    if absent := [task.name for task in wanted if task.name not in present]:
+    if absent := [task.name for task in wanted if task not in present]:
         print(f"Absent, and left out: {', '.join(absent)}. {remedy}")
+    run.covers([task.name for task in present])
     benchmark = Benchmark(run, protocol, present)
     benchmark.save()
     return benchmark

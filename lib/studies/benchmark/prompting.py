@@ -1,6 +1,7 @@
 """Notebook 05: ask a language model about each task, and keep all that was said."""
 
 import json
+import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,26 +11,30 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from lib.ensemble.space import Config
-from lib.llm import open_llm
-from lib.proposers import advice, replies
+from lib.llm import LLM, ask_in_groups
+from lib.llm.quoting import printable
 from lib.proposers.advice import Advice, Adviser, Question
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.prompts import TEMPLATES, Prompter
 from lib.proposers.supports import Support, eligible
-from lib.store import code_version, digest
+from lib.store import digest
+from lib.studies import record
 from lib.studies.benchmark import context
+from lib.studies.benchmark.methods import META_INFORMED, MODES, NAMES_HIDDEN, ZERO_SHOT
 from lib.studies.benchmark.protocol import SPACE, Benchmark
 from lib.studies.benchmark.scoring import Entrant
+from lib.studies.models import open_model
 from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 
-MODES = ZERO_SHOT, META_INFORMED, NAMES_HIDDEN = "Zero-Shot", "Meta-Informed", "Names-Hidden"
+VERSION = 1
+FIRST_VERSION = "b370211cf7443bc4c84c550650d85c76"  # its name in the stamps of transcripts that users hold
 NOTEBOOK = "05_llm_prompting"
 QUESTIONS_PER_PART = 48  # enough to fill batches, and few enough that a long run leaves results on its way
 REPAIRS = ("snapped_values", "repeated_rows", "invalid_rows", "broken_json", "cut_short", "empty")
 
 
-class Asking(BaseModel):
+class PromptSettings(BaseModel):
     """How notebook 05 asks. The controls of 07 and the shuffles of 08 ask in the same way."""
 
     model_config = ConfigDict(frozen=True)
@@ -50,6 +55,9 @@ class Asking(BaseModel):
     def prompter(self) -> Prompter:
         templates = ROOT / Path(self.templates).expanduser() if self.templates else TEMPLATES
         return Prompter(self.metadata_format, self.reasoning_characters, templates)
+
+    def adviser(self, llm: LLM) -> Adviser:
+        return Adviser(llm, self.prompter, self.temperature, self.max_tokens, self.max_draws)
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ def cells_of(
         raise ValueError(
             "There is nothing to ask: name at least one mode, one seed and one task that is here."
         )
-    if META_INFORMED in modes and supports is not None and supports < 1:
+    if set(modes) != {ZERO_SHOT} and supports is not None and supports < 1:
         raise ValueError("Meta-Informed needs at least one support example.")
     examples = context.supports(benchmark.run)
 
@@ -99,17 +107,22 @@ def without_names(question: Question) -> Question:
     return replace(question, name="new", supports=numbered)
 
 
-def ask(run: Run, asking: Asking, cells: Sequence[Cell]) -> pd.DataFrame:
+def as_shown(run: Run, settings: PromptSettings, cells: Sequence[Cell]) -> list[Cell]:
+    """The cells with only those supports that fit the model's context."""
+    with open_model(run, settings.llm) as llm:
+        return [replace(cell, question=settings.adviser(llm).within_context(cell.question)) for cell in cells]
+
+
+def ask(run: Run, settings: PromptSettings, cells: Sequence[Cell], name: str | None = None) -> pd.DataFrame:
     """Save a transcript of each cell under replies/, and the table `proposals`."""
     transcripts: dict[str, Any] = {}
-    with open_llm(asking.llm, run.store) as llm:
-        adviser = Adviser(llm, asking.prompter, asking.temperature, asking.max_tokens, asking.max_draws)
-        reading = (
-            code_version(Path(advice.__file__), Path(replies.__file__)),
-            llm.uses_schema,
-            asking.max_draws,
-        )
-        for start in range(0, len(cells), QUESTIONS_PER_PART):
+    run.watch(settings.prompter.templates)
+    with open_model(run, settings.llm) as llm:
+        adviser = settings.adviser(llm)
+        version = record.version("lib.proposers.advice", "lib.proposers.replies", __name__)
+        reading = FIRST_VERSION if version == 1 else version, llm.uses_schema, settings.max_draws
+
+        def ask_part(start: int) -> None:
             unanswered = []
             for cell in cells[start : start + QUESTIONS_PER_PART]:
                 question = adviser.within_context(cell.question)
@@ -118,38 +131,47 @@ def ask(run: Run, asking: Asking, cells: Sequence[Cell]) -> pd.DataFrame:
                 if transcripts[cell.name] is None:
                     unanswered.append((cell, question, stamp))
             answers = adviser.advise([question for _, question, _ in unanswered], progress)
-            for (cell, _, stamp), answer in zip(unanswered, answers, strict=True):
-                transcripts[cell.name] = run.save_part(
-                    cell.name, stamp, _transcript(adviser, answer), "replies"
-                )
-    return run.save_table("proposals", pd.DataFrame(_row(cell, transcripts[cell.name]) for cell in cells))
+            for (cell, question, stamp), answer in zip(unanswered, answers, strict=True):
+                request = adviser.request(question)
+                asked = {
+                    "model": llm.name,
+                    "schema": llm.uses_schema,
+                    "system": request.system,
+                    "prompt": request.prompt,
+                }
+                said = asked | transcript_of(answer)
+                transcripts[cell.name] = run.save_part(cell.name, stamp, said, "replies")
+
+        ask_in_groups(ask_part, range(0, len(cells), QUESTIONS_PER_PART))
+    return save_proposals(run, [(cell, transcripts[cell.name]) for cell in cells], name or llm.name)
 
 
-def _transcript(adviser: Adviser, answer: Advice) -> dict[str, Any]:
-    request = adviser.request(answer.question)
+def transcript_of(answer: Advice) -> dict[str, Any]:
     return {
-        "model": adviser.llm.name,
-        "schema": adviser.llm.uses_schema,
-        "system": request.system,
-        "prompt": request.prompt,
         "supports": [support.name for support in answer.question.supports],
         "replies": [
             asdict(reply) | {"reasoning": reasoning}
             for reply, reasoning in zip(answer.replies, answer.reasoning, strict=True)
         ],
         "repairs": dict(answer.repairs),
-        "configs": answer.configs,
+        "configs": [asdict(config) for config in answer.configs],
         "copied": answer.copied,
     }
 
 
-def _row(cell: Cell, transcript: dict[str, Any]) -> dict[str, Any]:
+def save_proposals(run: Run, answered: Sequence[tuple[Cell, dict[str, Any]]], model: str) -> pd.DataFrame:
+    return run.save_table(
+        "proposals", pd.DataFrame(_row(cell, transcript, model) for cell, transcript in answered)
+    )
+
+
+def _row(cell: Cell, transcript: dict[str, Any], model: str) -> dict[str, Any]:
     drawn, configs = transcript["replies"], transcript["configs"]
     return {
         "task": cell.task,
         "method": cell.method,
         "seed": cell.question.seed,
-        "model": transcript["model"],
+        "model": model,
         "status": "proposed" if len(configs) == ENSEMBLE_SIZE else "failed",
         "described": cell.question.name,
         "supports": json.dumps(transcript["supports"]),
@@ -177,10 +199,10 @@ def _configs(row: Any) -> list[Config]:
     return [Config(**config) for config in json.loads(row.configs)] if row.status == "proposed" else []
 
 
-def meta_informed_cells(benchmark: Benchmark) -> list[Cell]:
-    """Notebook 05's Meta-Informed questions, each with exactly the supports that the model saw."""
+def meta_informed_cells(benchmark: Benchmark, proposals: pd.DataFrame | None = None) -> list[Cell]:
+    """The Meta-Informed questions, by default notebook 05's, with exactly the supports that the model saw."""
     run = benchmark.run
-    proposals = run.table(f"{NOTEBOOK}/proposals")
+    proposals = run.table(f"{NOTEBOOK}/proposals") if proposals is None else proposals
     known: dict[str, Support] = {support.name: support for support in context.supports(run)}
     cells = []
     for row in proposals[proposals["method"] == META_INFORMED].itertuples():
@@ -218,4 +240,17 @@ def transcript_text(run: Run, cell: Cell) -> str:
             (f"draw {draw}", reply["text"]),
         ]
     sections.append(("repairs", json.dumps(said["repairs"])))
-    return "\n\n".join(f"----- {title} -----\n{text}" for title, text in sections)
+    return printable("\n\n".join(f"----- {title} -----\n{text}" for title, text in sections))
+
+
+def reasoning_text(run: Run, count: int = 3) -> str:
+    """Each entered contestant's reasons for its first Meta-Informed cells. None is picked for its content."""
+    sections = []
+    for table in run.find_tables("contestants/*/proposals"):
+        own = replace(run, notebook=table.removesuffix("/proposals"))
+        for row in run.table(table).query("method == @META_INFORMED").head(count).itertuples():
+            if (file := own.part_file("replies", f"{row.task}/{row.method}-{row.seed}")).exists():
+                reasons = json.loads(file.read_text("utf-8"))["result"]["replies"][0]["reasoning"]
+                heading = f"----- {row.model}: {row.method} on {row.task}, seed {row.seed} -----"
+                sections += [f"{heading}\n{textwrap.fill(reasons, 110)}"] if reasons else []
+    return printable("\n\n".join(sections)) or "No contestant that gives reasons has been entered."

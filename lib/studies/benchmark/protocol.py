@@ -2,11 +2,10 @@
 
 import os
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,24 +13,23 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from lib.cores import allowed_cores
-from lib.ensemble.bagging import RECIPE, Trainer, library_versions
+from lib.ensemble.bagging import Trainer, library_versions
 from lib.ensemble.problem import Problem, encode_target
 from lib.ensemble.space import Space
 from lib.ensemble.workers import Workers
-from lib.store import code_version, digest
-from lib.studies import suites
-from lib.studies.run import ROOT, Run
-from lib.studies.suites import Task
+from lib.store import digest
+from lib.studies import record, suites
+from lib.studies.run import Run
+from lib.studies.suites import Task, TaskChoice
 from lib.tables.metadata import Metadata
 
+VERSION = 1
 SPACE = Space.named("paper")
-# What turns fits into a blend's score. An edit elsewhere must not outdate the parts of a long run.
-BLENDING_CODE = [
-    *RECIPE,
-    *(ROOT / "lib/ensemble" / name for name in ("blending.py", "problem.py")),
-    ROOT / "lib/tables/metrics.py",
-]
-CHOOSING_CODE = [ROOT / "lib/ensemble" / name for name in ("cost.py", "space.py", "spaces/paper.toml")]
+
+
+def blending_version() -> int:
+    """The declared version of all that turns configurations into a blend's score."""
+    return record.version("lib.ensemble", "lib.tables.metrics")
 
 
 class Protocol(BaseModel):
@@ -93,7 +91,7 @@ def features_of(task: Task, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 class Benchmark:
-    def __init__(self, run: Run, protocol: Protocol, tasks: list[str]) -> None:
+    def __init__(self, run: Run, protocol: Protocol, tasks: Sequence[TaskChoice]) -> None:
         self.run, self.protocol = run, protocol
         self.tasks = {task.name: task for task in suites.select(protocol.suite, tasks)}
         self._splits: dict[str, Split] = {}
@@ -103,20 +101,25 @@ class Benchmark:
     def open(cls, run: Run) -> Self:
         """The benchmark as notebook 03 defined it."""
         saved = run.json("03_kaggle_metadata/protocol")
-        benchmark = cls(run, Protocol(**saved["protocol"]), list(saved["splits"]))
+        own = {name: Task(**fields) for name, fields in saved.get("own_tasks", {}).items()}
+        benchmark = cls(run, Protocol(**saved["protocol"]), [own.get(name, name) for name in saved["splits"]])
         benchmark._recorded = saved["splits"]
         return benchmark
 
     def save(self) -> None:
         splits = {name: self.split(name).fingerprint for name in self.tasks}
-        self.run.save_json("protocol", {"protocol": self.protocol.model_dump(), "splits": splits})
+        saved = {"protocol": self.protocol.model_dump(), "splits": splits}
+        if own := {name: task.model_dump() for name, task in self.tasks.items() if task.suite == suites.OWN}:
+            saved["own_tasks"] = own
+        self.run.save_json("protocol", saved)
 
     def chosen(self, names: list[str] | None) -> list[str]:
         """The named tasks that are present, or all of them. Absent ones are listed."""
         if names is None:
             return list(self.tasks)
-        wanted = [task.name for task in suites.select(self.protocol.suite, names)]
+        wanted = list(dict.fromkeys(names))
         if absent := [name for name in wanted if name not in self.tasks]:
+            suites.select(self.protocol.suite, absent)  # refuses a name that is only misspelt
             print(f"Left out, since 03_kaggle_metadata does not have them: {', '.join(absent)}.")
         return [name for name in wanted if name in self.tasks]
 
@@ -131,11 +134,11 @@ class Benchmark:
             self._splits[name] = split
         return self._splits[name]
 
-    def stamp(self, name: str, *code: str) -> list[Any]:
-        """All that decides a score on a task, apart from the configurations. `code` is the caller's."""
+    def stamp(self, name: str) -> list[Any]:
+        """All that decides a score on a task, apart from the configurations."""
         limits = self.protocol.model_dump(include={"cost_limit", "deadline", "blend_steps"})
-        sources = code_version(*BLENDING_CODE, *CHOOSING_CODE, *map(Path, code))
-        return [self.split(name).fingerprint, limits, sources, [library_versions(f) for f in SPACE.grids]]
+        libraries = [library_versions(family) for family in SPACE.grids]
+        return [self.split(name).fingerprint, limits, blending_version(), SPACE.grids, libraries]
 
     @contextmanager
     def trainer(self) -> Iterator[Trainer]:

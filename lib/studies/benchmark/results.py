@@ -1,27 +1,19 @@
 """Summaries of the scores. Figures and tables are drawn from these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from lib.proposers.base import ENSEMBLE_SIZE
-from lib.studies.benchmark.context import REFERENCE
-from lib.studies.kaggle import ranks
+from lib.studies.benchmark import methods
+from lib.studies.benchmark.methods import ENTERED, PAPER_METHODS, REFERENCE, SHUFFLES, SWAPPED, ZERO_SHOT
 from lib.studies.run import MissingInput, Run
 from lib.studies.stats import mean_interval, paired_test
 
-PAPER_METHODS = (
-    "Meta-Informed",
-    "Zero-Shot",
-    "Context-Random",
-    "Random-Hyperopt",
-    "MaxUCB-Hyperopt",
-    "LGBM-Hyperopt",
-)
-SHUFFLES = ("Shuffle 1", "Shuffle 2")
 SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness", "09_portfolio")
+Summary = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -50,40 +42,58 @@ def measures(scores: pd.DataFrame) -> list[Measure]:
     ]
 
 
-def gather(run: Run, needed: str = "06_blending") -> pd.DataFrame:
-    """Every notebook's scores against the present Context Blends, with Kaggle's p_rank where there is one."""
-    tables = {
-        name: run.table(f"{name}/scores")
-        for name in SCORED_BY
-        if name == needed or run.has_table(f"{name}/scores")
+def scored_by(run: Run) -> list[str]:
+    """The notebooks and the entered contestants that have saved scores."""
+    entered = [name.removesuffix("/scores") for name in run.find_tables("contestants/*/scores")]
+    return [*(name for name in SCORED_BY if run.has_table(f"{name}/scores")), *entered]
+
+
+def gather(run: Run, needed: str = "04_context_blends") -> pd.DataFrame:
+    """All scores against the present Context Blends. `model` names a row's contestant, if it has one."""
+    current, tables = run.table("04_context_blends/scores")["reference"], []
+    for name in dict.fromkeys([*scored_by(run), needed]):
+        if (table := run.table(f"{name}/scores"))["reference"].isin(current).all():
+            tables.append(table)
+            continue
+        message = f"{name}'s scores are older than the Context Blends. Run {run.how_to_make(name)}."
+        if name == needed:
+            raise MissingInput(message)
+        print(f"Left out: {message}")
+    return pd.concat(tables, ignore_index=True)
+
+
+def by_contestant(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each contestant's rows and the shared baselines on its tasks. Its own control replaces a shared one."""
+    shared = scores[scores["model"].isna()]
+    return {
+        str(name): pd.concat(
+            [own, shared[shared["task"].isin(own["task"]) & ~shared["method"].isin(own["method"])]]
+        )
+        for name, own in scores.groupby("model", sort=False)
     }
-    current = run.table("04_context_blends/scores")["reference"]
-    for name, table in list(tables.items()):
-        if not table["reference"].isin(current).all():
-            message = f"{name}'s scores are older than the Context Blends. Run {run.how_to_make(name)}."
-            if name == needed:
-                raise MissingInput(message)
-            print(f"Left out: {message}")
-            del tables[name]
-    scores = pd.concat(tables.values(), ignore_index=True)
-    return scores.merge(
-        ranks.current(run, SCORED_BY)[["task", "blend", "p_rank"]], how="left", on=["task", "blend"]
-    )
 
 
-def with_baselines(run: Run) -> pd.DataFrame:
-    return gather(run, "07_baselines")
+def for_each(summary: Summary) -> Summary:
+    """Apply a summary to one contestant at a time, so that none can change another's figures."""
+
+    def stacked(scores: pd.DataFrame) -> pd.DataFrame:
+        tables = {name: summary(own) for name, own in by_contestant(scores).items()}
+        return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+    return stacked
 
 
-def with_shuffles(run: Run) -> pd.DataFrame:
-    return gather(run, "08_shuffle_robustness")
+def lead_method(scores: pd.DataFrame) -> str:
+    present = scores["method"].unique()
+    return next(method for method in (*ENTERED, *present) if method in present)
 
 
 def at_equal_budget(scores: pd.DataFrame) -> pd.DataFrame:
     """Searches after ten rounds and the other methods, in the paper's order, without the shuffles."""
-    kept = scores["rounds"].eq(ENSEMBLE_SIZE) | ~scores["method"].str.endswith("-Hyperopt")
-    scores = scores[kept & ~scores["method"].isin(SHUFFLES)]
-    place = {method: position for position, method in enumerate((REFERENCE, *PAPER_METHODS))}
+    searched = scores["method"].isin([*methods.SEARCHES, methods.PROPOSER])
+    scores = scores[(scores["rounds"].eq(ENSEMBLE_SIZE) | ~searched) & ~scores["method"].isin(SHUFFLES)]
+    order = dict.fromkeys((REFERENCE, *ENTERED, *PAPER_METHODS))
+    place = {method: position for position, method in enumerate(order)}
     return scores.sort_values("method", key=lambda names: names.map(place), kind="stable")
 
 
@@ -115,28 +125,45 @@ def task_means(scores: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     return _values(scores, measure).pivot_table("value", "task", "method", sort=False)
 
 
-def paired(scores: pd.DataFrame, first: str, others: Sequence[str]) -> pd.DataFrame:
-    """`first` less each other method, with the task as the unit. For losses, it is their ratio."""
+def paired(scores: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """Each pair's first method less its second, with the task as the unit. For losses, it is their ratio."""
     tables = []
     for measure in measures(scores):
-        means = task_means(scores, measure).reindex(columns=[first, *others])
+        means = task_means(scores, measure).reindex(columns=list({name for pair in pairs for name in pair}))
+        better = -means if measure.is_ratio else means
         rows = [
-            {"measure": measure.column, "first": first, "second": other}
-            | paired_test(means[first], means[other])
-            for other in others
+            {"measure": measure.column, "first": first, "second": second}
+            | paired_test(means[first], means[second])
+            | {"wins": (better[first] > better[second]).sum()}
+            for first, second in pairs
         ]
         tables.append(measure.back(pd.DataFrame(rows), ("difference", "low", "high")))
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat(tables, ignore_index=True).query("pairs > 0") if tables else pd.DataFrame()
 
 
 def paired_methods(scores: pd.DataFrame) -> pd.DataFrame:
+    """One contestant's lead against every other method, and its Zero-Shot against that mode's control."""
     scores = at_equal_budget(scores)
-    first, *others = scores.loc[scores["method"] != REFERENCE, "method"].unique()
-    return paired(scores, first, [*others, REFERENCE])
+    lead, control = lead_method(scores), SWAPPED[ZERO_SHOT]
+    others = [method for method in scores["method"].unique() if method not in (lead, control)]
+    return paired(scores, [*((lead, other) for other in others), (ZERO_SHOT, control)])
 
 
 def paired_shuffles(scores: pd.DataFrame) -> pd.DataFrame:
-    return paired(scores[scores["method"].isin(SHUFFLES)], SHUFFLES[0], SHUFFLES[1:])
+    return paired(scores, [SHUFFLES])
+
+
+def in_words(scores: pd.DataFrame, others: Sequence[str]) -> str:
+    """A sentence for each contestant and each of `others`, on the ratio of their losses."""
+    pairs, lines = for_each(paired_methods)(scores), []
+    for pair in pairs[pairs["measure"].eq(RELATIVE_LOSS.column) & pairs["second"].isin(others)].itertuples():
+        winner = pair.first if pair.high < 1 else pair.second if pair.low > 1 else "Neither"
+        interval = f" (90% interval {pair.low:.3f} to {pair.high:.3f})" if pair.low < pair.high else ""
+        lines.append(
+            f"{pair.model}: {pair.first} has {pair.difference:.3f} of the loss of {pair.second}{interval}, "
+            f"and wins {pair.wins} of {pair.pairs} tasks. {winner} is clearly better."
+        )
+    return "\n".join(lines)
 
 
 def coverage(scores: pd.DataFrame) -> pd.DataFrame:

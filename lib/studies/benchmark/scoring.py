@@ -10,14 +10,14 @@ import pandas as pd
 
 from lib.ensemble.bagging import Trainer, Trial, blend
 from lib.ensemble.space import Config
-from lib.proposers.base import fixed, run_proposer
-from lib.proposers.search import Search
+from lib.proposers.base import TimedProposer, fixed, run_proposer
 from lib.store import digest
 from lib.studies.benchmark.protocol import Benchmark, Split
 from lib.studies.progress import progress
 from lib.studies.run import MissingInput
 from lib.tables.metrics import percent_beaten
 
+VERSION = 1
 Part = dict[str, Any]
 NO_PROPOSAL: Part = {"scores": [{"status": "no proposal"}], "members": []}
 CELL = ["task", "method", "seed", "model"]
@@ -36,10 +36,10 @@ class Entrant:
     task: str
     method: str
     seed: int = 0
-    model: str | None = None  # the language model, if one chose the configurations
+    model: str | None = None  # the contestant; a shared baseline has none
     configs: Sequence[Config] = ()
     seconds: float = 0.0  # spent on choosing them
-    search: Callable[[Trainer], Search] | None = None
+    search: Callable[[Trainer], TimedProposer] | None = None
     search_settings: Any = None  # all that decides the search
     rounds: Sequence[int] = ()  # a search is scored after each of these
 
@@ -64,7 +64,7 @@ def _score(benchmark: Benchmark, entrant: Entrant, trainer: Trainer) -> Part:
     run, split = benchmark.run, benchmark.split(entrant.task)
     name = f"{entrant.task}/{entrant.method}-{entrant.seed}"
     choice = entrant.configs, entrant.seconds, entrant.search_settings, entrant.rounds
-    stamp = [benchmark.stamp(entrant.task, __file__), choice]
+    stamp = [benchmark.stamp(entrant.task), VERSION, choice]
     if part := run.load_part(name, stamp):
         return part
     search = entrant.search(trainer) if entrant.search else None

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lib.store import generator
+from lib.studies.benchmark.methods import SHUFFLES
 from lib.studies.benchmark.prompting import Cell
-from lib.studies.benchmark.results import SHUFFLES
+
+VERSION = 1
 
 
 def shuffled(cells: Sequence[Cell], tasks: Sequence[str], seeds: int) -> list[Cell]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from lib.studies.benchmark import results
-from lib.studies.benchmark.results import SHUFFLES
+from lib.studies.benchmark.methods import ENTERED, PAPER_METHODS, SHUFFLES
 
 
 def main_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """Table 1: the paper's methods by task."""
-    return _by_task(results.at_equal_budget(scores), results.PAPER_METHODS)
+    """Table 1: a contestant's methods and the paper's baselines, by task."""
+    return _by_task(results.at_equal_budget(scores), [*ENTERED, *PAPER_METHODS])
 
 
 def task_table(tasks: pd.DataFrame) -> pd.DataFrame:
@@ -32,14 +32,13 @@ def context_table(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def shuffle_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """Table 5: the two shuffles by task."""
+    """Table 5: the two shuffles by task. For losses, the difference is their ratio."""
     scores, tables = scores[scores["method"].isin(SHUFFLES)], []
     for measure in results.measures(scores):
         means = results.task_means(scores, measure).reindex(columns=list(SHUFFLES))
         means.loc["Mean"] = means.dropna().mean()
-        means = measure.back(means, SHUFFLES).assign(
-            difference=lambda table: table[SHUFFLES[0]] - table[SHUFFLES[1]]
-        )
+        means["difference"] = means[SHUFFLES[0]] - means[SHUFFLES[1]]
+        means = measure.back(means, list(means))
         tables.append(means.round(3).reset_index().assign(measure=measure.column))
     return _stacked(tables)
 

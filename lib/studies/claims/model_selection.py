@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from lib.proposers.base import ENSEMBLE_SIZE
-from lib.studies.benchmark import results
-from lib.studies.benchmark.baselines import LONGER, WRONG_METADATA
-from lib.studies.benchmark.prompting import META_INFORMED, ZERO_SHOT
-from lib.studies.benchmark.results import REFERENCE, RELATIVE_LOSS, SHUFFLES
+from lib.studies import standings
+from lib.studies.benchmark import methods, results
+from lib.studies.benchmark.methods import META_INFORMED, NAMES_HIDDEN, SEARCHES, SWAPPED, ZERO_SHOT
+from lib.studies.benchmark.results import RELATIVE_LOSS, Summary
 from lib.studies.claims.verdicts import NEGATIVE, Claim, from_pairs
-from lib.studies.portfolio.entrants import PAPER, TUNED
 from lib.studies.ridge import regrets
 from lib.studies.stats import mean_interval, paired_test
 
-SEARCHES = (*LONGER, "LGBM-Hyperopt")
+Pairs = Sequence[Sequence[str]]
+# A list or a proposer is judged in Meta-Informed's place.
+LEADS = (META_INFORMED, methods.FIXED_LIST, methods.PROPOSER)
+RIDGE_BASELINES = ("Geometric mean", "Logistic regression", "Best constant")
+LEAKY = SWAPPED[META_INFORMED]  # that reply's prompt may have shown the blend of the table it is scored on
 LOWER_LOSS, HIGHER_LOSS = (0.0, 1.0), (1.0, np.inf)
 # A claim of no effect needs a margin, within which an effect counts as none.
 SAME_ERROR = (-0.01, 0.01)
@@ -33,7 +37,7 @@ def _worst_gap(errors: pd.DataFrame) -> pd.DataFrame:
 
 
 def _against_baselines(trials: pd.DataFrame) -> pd.DataFrame:
-    tests = pd.concat(regrets.against(trials, name) for name in ("Geometric mean", "Logistic regression"))
+    tests = regrets.against(trials, *RIDGE_BASELINES)
     tests = tests[tests["label"].isin(trials["model"]) & (tests["k"] == trials["k"].max())]
     return from_pairs(tests).rename(columns={"label": "model", "reference": "case"})
 
@@ -59,58 +63,68 @@ def _tokens_saved(tokens: pd.DataFrame) -> pd.DataFrame:
     return shares.rename(columns={"mean": "estimate", "n": "count"})
 
 
-def _loss_ratios(first: str, others: Sequence[str], scores: pd.DataFrame) -> pd.DataFrame:
-    tests = results.paired(scores, first, others)
-    tests = tests[(tests["measure"] == RELATIVE_LOSS.column) & (tests["pairs"] > 0)]
-    return from_pairs(tests).assign(case=tests["second"], model=_model_of(scores))
+def _named(tests: pd.DataFrame, subject: str) -> pd.DataFrame:
+    """A case is the method compared with. The first method is named only if it is not the claim's subject."""
+    cases = [
+        (second if first == subject else f"{first} over {second}") + " (leaky)" * (second == LEAKY)
+        for first, second in zip(tests["first"], tests["second"], strict=True)
+    ]
+    return from_pairs(tests).assign(case=cases)
 
 
-def _at_equal_budget(first: str, others: Sequence[str], scores: pd.DataFrame) -> pd.DataFrame:
-    return _loss_ratios(first, others, results.at_equal_budget(scores))
+def _loss_ratios(pairs: Pairs, scores: pd.DataFrame) -> pd.DataFrame:
+    tests = results.paired(scores, pairs)
+    return _named(tests[tests["measure"] == RELATIVE_LOSS.column], pairs[0][0])
 
 
 def _against_longer_searches(scores: pd.DataFrame) -> pd.DataFrame:
-    longer = scores[scores["method"].isin(LONGER) & (scores["rounds"] > ENSEMBLE_SIZE)]
+    longer = scores[scores["method"].isin(methods.LONGER) & (scores["rounds"] > ENSEMBLE_SIZE)]
     names = [f"{row.method}, {row.rounds:.0f} rounds" for row in longer.itertuples()]
-    both = pd.concat([scores[scores["method"] == META_INFORMED], longer.assign(method=names)])
-    return _loss_ratios(META_INFORMED, sorted(set(names)), both) if names else longer
+    both = pd.concat([results.at_equal_budget(scores), longer.assign(method=names)])
+    return _loss_ratios(list(product(LEADS, sorted(set(names)))), both) if names else pd.DataFrame()
 
 
 def _spread_over_seeds(scores: pd.DataFrame) -> pd.DataFrame:
-    """The standard deviation of the log loss, in percent: Meta-Informed's less each search's."""
+    """The standard deviation of the log loss, in percent: the contestant's less each search's."""
     scores = results.at_equal_budget(scores)
     logs = scores.assign(value=100 * RELATIVE_LOSS.forward(scores["relative_loss"]))
-    spreads = logs.groupby(["task", "method"])["value"].std().unstack()
-    rows = [
-        {"case": search, "model": _model_of(scores)} | paired_test(spreads[META_INFORMED], spreads[search])
-        for search in SEARCHES
-    ]
-    return from_pairs(pd.DataFrame(rows))
+    spreads = logs.groupby(["task", "method"])["value"].std().unstack().reindex(columns=[*LEADS, *SEARCHES])
+    tests = pd.DataFrame(
+        {"first": first, "second": search} | paired_test(spreads[first], spreads[search])
+        for first, search in product(LEADS, SEARCHES)
+    )
+    return _named(tests[tests["pairs"] > 0], META_INFORMED)
 
 
-def _model_of(scores: pd.DataFrame) -> str:
-    return ", ".join(scores["model"].dropna().unique())
+def _ridge(name: str, estimate: Summary, true_between: tuple[float, float]) -> Claim:
+    return Claim(name, regrets.gather, regrets.for_each(estimate), true_between, "support sets")
 
 
-def _ratio(name: str, first: str, others: Sequence[str], true_between: tuple[float, float]) -> Claim:
-    return Claim(name, results.gather, partial(_at_equal_budget, first, others), true_between, "tasks")
+def _ratio(name: str, true_between: tuple[float, float], *pairs: Sequence[str]) -> Claim:
+    estimate = results.for_each(lambda scores: _loss_ratios(pairs, results.at_equal_budget(scores)))
+    return Claim(name, standings.scores, estimate, true_between, "tasks")
 
 
-TRIALS, SETS = "02_qwen_sweep/trials", "support sets"
+CONTROLS = (methods.CONTEXT_RANDOM, methods.WRONG_METADATA, LEAKY, *methods.PORTFOLIOS)
 CLAIMS = [
     Claim("formula", "01_ridge_theory/errors", _worst_gap, SAME_ERROR, "settings"),
-    Claim("ridge_learning", TRIALS, _with_more_examples, NEGATIVE, SETS),
-    Claim("ridge_baselines", TRIALS, _against_baselines, NEGATIVE, SETS),
-    Claim("temperature", TRIALS, partial(_highest_less_lowest, "temperature"), SAME_REGRET, SETS),
+    _ridge("ridge_learning", _with_more_examples, NEGATIVE),
+    _ridge("ridge_baselines", _against_baselines, NEGATIVE),
+    _ridge("temperature", partial(_highest_less_lowest, "temperature"), SAME_REGRET),
     Claim("markdown", "03_kaggle_metadata/tokens", _tokens_saved, (0.2, 0.4), "tasks"),
-    _ratio("meta_informed_beats_search", META_INFORMED, SEARCHES, LOWER_LOSS),
-    _ratio("zero_shot_beats_search", ZERO_SHOT, SEARCHES, LOWER_LOSS),
-    _ratio("examples_help", META_INFORMED, [ZERO_SHOT], LOWER_LOSS),
-    _ratio("adaptation", META_INFORMED, ["Context-Random", WRONG_METADATA, PAPER, TUNED], LOWER_LOSS),
-    _ratio("long_search_stays_ahead", META_INFORMED, [REFERENCE], HIGHER_LOSS),
-    Claim("efficiency", results.with_baselines, _against_longer_searches, LOWER_LOSS, "tasks"),
-    Claim("stability", results.with_baselines, _spread_over_seeds, NEGATIVE, "tasks"),
+    _ratio("meta_informed_beats_search", LOWER_LOSS, *product([*LEADS, NAMES_HIDDEN], SEARCHES)),
+    _ratio("zero_shot_beats_search", LOWER_LOSS, *product([ZERO_SHOT], SEARCHES)),
+    _ratio("examples_help", LOWER_LOSS, (META_INFORMED, ZERO_SHOT)),
+    _ratio("adaptation", LOWER_LOSS, *product(LEADS, CONTROLS), (ZERO_SHOT, SWAPPED[ZERO_SHOT])),
+    _ratio("names_do_not_matter", SAME_LOSS, (NAMES_HIDDEN, META_INFORMED)),
+    _ratio("long_search_stays_ahead", HIGHER_LOSS, *product(methods.ENTERED, [methods.REFERENCE])),
+    Claim("efficiency", standings.scores, results.for_each(_against_longer_searches), LOWER_LOSS, "tasks"),
+    Claim("stability", standings.scores, results.for_each(_spread_over_seeds), NEGATIVE, "tasks"),
     Claim(
-        "order", results.with_shuffles, partial(_loss_ratios, SHUFFLES[0], SHUFFLES[1:]), SAME_LOSS, "tasks"
+        "order",
+        standings.shuffles,
+        results.for_each(partial(_loss_ratios, [methods.SHUFFLES])),
+        SAME_LOSS,
+        "tasks",
     ),
 ]

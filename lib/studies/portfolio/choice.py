@@ -9,6 +9,7 @@ from lib.ensemble.bagging import Trial
 from lib.ensemble.problem import Problem
 from lib.proposers.base import ENSEMBLE_SIZE
 
+VERSION = 1
 SHARES = (1.0, 0.5, 0.3, 0.15)  # of the blend, which a newcomer may take
 Chosen = tuple[int, ...]
 

@@ -1,21 +1,29 @@
 """Notebook 09: two portfolios as methods of the benchmark."""
 
-from lib.ensemble.space import distinct
-from lib.proposers.portfolio import portfolio
+from lib.automl.options import Options
+from lib.ensemble.space import Config, distinct
+from lib.proposers import portfolio
 from lib.proposers.supports import eligible
 from lib.studies.benchmark import context
-from lib.studies.benchmark.protocol import Benchmark
+from lib.studies.benchmark.methods import PAPER_PORTFOLIO, TUNED_PORTFOLIO
+from lib.studies.benchmark.protocol import Benchmark, Split
 from lib.studies.benchmark.scoring import Entrant
 from lib.studies.portfolio import candidates
 from lib.studies.portfolio.choice import PastTask, choose
 
-PAPER, TUNED = "Portfolio-paper", "Portfolio-tuned"
+VERSION = 2
 
 
 def tuned(benchmark: Benchmark) -> list[Entrant]:
+    """The list that `metablend fit` gives each task's rows. Its own folds, not ours, decide which."""
+    benchmark.run.watch(portfolio.FILE)
+
+    def configs(split: Split) -> list[Config]:
+        rows = len(split.problem.target) * (Options.folds - 1) // Options.folds
+        return portfolio.portfolio(split.problem, split.task.label, portfolio.size_for(rows))
+
     return [
-        Entrant(name, TUNED, configs=portfolio(benchmark.split(name).problem, without=task.label))
-        for name, task in benchmark.tasks.items()
+        Entrant(name, TUNED_PORTFOLIO, configs=configs(benchmark.split(name))) for name in benchmark.tasks
     ]
 
 
@@ -25,7 +33,7 @@ def on_the_papers_grid(benchmark: Benchmark, members: int) -> list[Entrant]:
     for regression in dict.fromkeys(task.regression for task in benchmark.tasks.values()):
         names = [name for name, task in benchmark.tasks.items() if task.regression == regression]
         if len(names) < 2:
-            raise ValueError(f"{PAPER} needs a second task of the same type as {names[0]}.")
+            raise ValueError(f"{PAPER_PORTFOLIO} needs a second task of the same type as {names[0]}.")
         pool = distinct(
             c for each in examples if each.regression == regression for c in each.configs[:members]
         )
@@ -36,5 +44,5 @@ def on_the_papers_grid(benchmark: Benchmark, members: int) -> list[Entrant]:
             theirs = {config.identity for support in others for config in support.configs[:members]}
             allowed = [number for number, config in enumerate(pool) if config.identity in theirs]
             chosen = choose([past[other] for other in names if other != name], allowed)
-            entrants.append(Entrant(name, PAPER, configs=[pool[number] for number in chosen]))
+            entrants.append(Entrant(name, PAPER_PORTFOLIO, configs=[pool[number] for number in chosen]))
     return entrants

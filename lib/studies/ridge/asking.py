@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lib.llm import LLM, PromptTooLong, Reply, Request, open_llm
+from lib.llm import LLM, PromptTooLong, Reply, Request, ask_in_groups
 from lib.llm.spec import read_spec
-from lib.store import code_version, digest
+from lib.store import digest
+from lib.studies import record
+from lib.studies.models import open_model
 from lib.studies.progress import progress
 from lib.studies.ridge import prompts, tasks
 from lib.studies.ridge.trials import SupportSet, Trials
 from lib.studies.run import Run
 
-Trial = tuple[int, int, float]  # k, target, temperature
+VERSION = 1
+Setting = tuple[int, int, float]  # k, target, temperature
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,19 @@ def ask_models(
     names = [read_spec(spec).label for spec in specs]  # a slip in the last one shows before the first has run
     if len(set(names)) < len(names):
         raise ValueError(f"llms names a model twice, so their rows could not be told apart: {names}.")
-    tables = []
-    for spec in specs:
-        with open_llm(spec, run.store) as llm:
-            tables.append(ask_model(run, llm, trials, decoding))
-    return tables
+
+    def ask(spec: Mapping[str, Any]) -> pd.DataFrame:
+        with open_model(run, spec) as llm:
+            return ask_model(run, llm, trials, decoding)
+
+    return ask_in_groups(ask, specs)
 
 
 def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.DataFrame:
     parts, tokens = [], Counter[str]()
-    answered = ((support, _part(run, llm, support, trials, decoding)) for support in trials.sets)
-    for support, part in progress(answered, f"{llm.name}, support sets", len(trials.sets)):
+    sets = progress(trials.sets, f"{llm.name}, support sets begun", len(trials.sets))
+    answered = ask_in_groups(lambda support: _part(run, llm, support, trials, decoding), sets)
+    for support, part in zip(trials.sets, answered, strict=True):
         rows = pd.DataFrame(part["columns"], index=_trials_of(support, trials, decoding))
         parts.append(rows.assign(support_set=support.number))
         tokens.update(part["tokens"])
@@ -63,7 +67,7 @@ def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.Data
     return table
 
 
-def first_requests(support: SupportSet, trials: Trials, decoding: Decoding) -> dict[Trial, Request]:
+def first_requests(support: SupportSet, trials: Trials, decoding: Decoding) -> dict[Setting, Request]:
     """Shorter prompts come first, since each k's solved tasks begin the next one's."""
     texts = {k: _prompts(support, k, trials, decoding.chat) for k in trials.ks}
     return {
@@ -98,7 +102,7 @@ def _trials_of(support: SupportSet, trials: Trials, decoding: Decoding) -> pd.Mu
 def _part(run: Run, llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, Any]:
     name = f"{llm.name.replace('/', '--')}/{support.number}"
     shown = [support.solved, support.best, support.targets, trials.ks, trials.grid, trials.seed]
-    code = code_version(Path(__file__), Path(prompts.__file__), Path(tasks.__file__))
+    code = record.version(__name__, prompts.__name__, tasks.__name__)
     stamp = [code, llm.identity, llm.context_tokens, decoding, shown]
     return run.load_part(name, stamp) or run.save_part(name, stamp, _answer(llm, support, trials, decoding))
 
@@ -106,8 +110,8 @@ def _part(run: Run, llm: LLM, support: SupportSet, trials: Trials, decoding: Dec
 def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -> dict[str, Any]:
     """The columns of one support set's trials, and the prompt tokens that they took."""
     requests = first_requests(support, trials, decoding)
-    replies: dict[Trial, list[Reply]] = {trial: [] for trial in requests}
-    choices: dict[Trial, int] = {}
+    replies: dict[Setting, list[Reply]] = {trial: [] for trial in requests}
+    choices: dict[Setting, int] = {}
     waiting = requests
     for draw in range(decoding.max_draws):
         drawn = _ask_what_fits(
@@ -138,7 +142,7 @@ def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -
     return {"columns": columns, "tokens": tokens}
 
 
-def _ask_what_fits(llm: LLM, requests: dict[Trial, Request]) -> dict[Trial, Reply]:
+def _ask_what_fits(llm: LLM, requests: dict[Setting, Request]) -> dict[Setting, Reply]:
     """Give up the largest k until the rest fit. Some servers tell their limit only by refusing."""
     while requests:
         try:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from lib.studies.ridge.tasks import Tasks, draw_tasks, oracle_errors, snap
 from lib.studies.ridge.trials import POPULATION, Trials
 
+VERSION = 1
 # (solved tasks, their best penalties, targets, grid) -> the targets' penalties, as indices into the grid
 Learner = Callable[[Tasks, np.ndarray, Tasks, np.ndarray], np.ndarray]
 

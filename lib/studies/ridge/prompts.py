@@ -8,6 +8,7 @@ import numpy as np
 from lib.llm import Reply
 from lib.studies.ridge.tasks import Tasks
 
+VERSION = 1
 # Whatever is the same for every target comes first, so that a model reads it once.
 OPENING = """\
 Choose the penalty lambda of a ridge classifier so that its test error is least.

@@ -1,4 +1,4 @@
-"""The paper's Figures 2 and 5, from the table 02_qwen_sweep/trials."""
+"""The paper's Figures 2 and 5, from the scored trials."""
 
 import math
 
@@ -11,19 +11,32 @@ from lib.studies.ridge import regrets
 
 
 def plot_regret(trials: pd.DataFrame) -> Figure:
-    """Figure 2: every method's regret against k. Models are solid lines, and baselines dashed."""
-    figure, (axes,) = panels(size=(8.0, 4.2))
-    models = set(trials["model"].dropna())
-    for series, (label, summary) in enumerate(regrets.by_k(trials).groupby("label", sort=False)):
-        band(axes, summary, "k", label.split("/")[-1], series, linestyle="-" if label in models else "--")
-    _label(axes, trials, f"Mean and 90% interval over {trials['support_set'].nunique()} support sets")
-    figure.legend(loc="outside right center", frameon=False)
+    """Figure 2: regret against k. A panel holds the methods that had the same targets."""
+    sources = regrets.by_source(trials)
+    columns = min(len(sources), 2)
+    figure, grid = panels(math.ceil(len(sources) / columns), columns, size=(5.6, 4.8), sharey=True)
+    baselines = list(trials.loc[trials["model"].isna(), "method"].unique())
+    models = list(trials["model"].dropna().unique())
+    for axes, own in zip(grid, sources, strict=False):
+        for label, summary in regrets.by_k(own).groupby("label", sort=False):
+            series = [*models, *baselines].index(label)
+            if label in baselines:  # with bands of their own they would hide the models'
+                summary = summary.assign(low=summary["mean"], high=summary["mean"])
+            band(axes, summary, "k", label.split("/")[-1], series, linestyle="-" if label in models else "--")
+        sizes = f"{own['support_set'].nunique()} support sets of {own['target'].nunique()} targets"
+        _label(axes, own, f"{sizes}; a band is a model's 90% interval")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False)
+    grid[0].set_ylim(0, max(axes.dataLim.y1 for axes in grid[: len(sources)]) * 1.05 or None)
+    for axes in grid[len(sources) :]:
+        axes.set_axis_off()
     return figure
 
 
 def plot_temperatures(trials: pd.DataFrame) -> Figure:
     """Figure 5: a panel for each model, and a line for each temperature."""
     models = regrets.by_temperature(trials).groupby("label", sort=False)
+    if len(varied := models.filter(lambda own: own["temperature"].nunique() > 1)):
+        models = varied.groupby("label", sort=False)  # one temperature shows no more than Figure 2
     columns = 2 if len(models) == 4 else min(max(len(models), 1), 3)
     figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, size=(6.0, 3.4), sharey=True)
     for axes, (model, summary) in zip(grid, models, strict=False):
@@ -33,6 +46,7 @@ def plot_temperatures(trials: pd.DataFrame) -> Figure:
     for axes in grid[len(models) :]:
         axes.set_axis_off()
     if len(models):
+        figure.suptitle("Mean and 90% interval over support sets")
         figure.legend(
             *grid[0].get_legend_handles_labels(),
             title="Temperature",

@@ -10,6 +10,7 @@ from scipy import stats
 from lib.studies.ridge.tasks import Tasks, as_grid, draw_tasks, oracle_errors, regrets_of
 from lib.studies.ridge.theory import LABELS, balanced_error, best_threshold, printed_threshold, score_moments
 
+VERSION = 1
 TEST_POINTS = 200  # of each class, for each trained classifier
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from lib.studies.ridge.theory import balanced_error, score_moments
 
+VERSION = 1
 PAPER_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 CLASS_SIZES = (10, 500)
 ENTRIES_AT_ONCE = 2**15  # of the d x d matrices, so that the oracle's arrays stay in the CPU's cache

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+VERSION = 1
 LABELS = np.array([1.0, -1.0])
 TOLERANCE = 1e-9
 MAX_STEPS = 100

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lib.studies.ridge.tasks import Tasks, as_grid, draw_tasks, oracle_errors, regrets_of
 
+VERSION = 1
 SUPPORT, TARGETS, POPULATION = range(3)  # separate streams of one seed
 
 

@@ -60,12 +60,12 @@ def study(folder, held_out_shift=0):
         )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKERS", "1")
-        patch.setattr(prompting, "open_llm", lambda *_: nullcontext(ScriptedLLM()))
+        patch.setattr(prompting, "open_model", lambda *_: nullcontext(ScriptedLLM()))
         overview.define(run)
         context.search_all(at(run, "04_context_blends"), trials=9, batch=3, field_size=9, authors_folder=None)
         benchmark = at(run, "05_llm_prompting", ASKING)
         cells = prompting.cells_of(benchmark, None, ASKING["modes"], seeds=2, supports=1)
-        proposals = prompting.ask(benchmark.run, prompting.Asking(**ASKING), cells)
+        proposals = prompting.ask(benchmark.run, prompting.PromptSettings(**ASKING), cells)
         scoring.score_all(at(run, "06_blending"), prompting.entrants_of(proposals))
     return run
 

@@ -1,0 +1,3 @@
+name: optuna-tpe
+proposer: optuna_tpe.py:tpe
+seeds: 1

@@ -1,0 +1,1 @@
+"""Enter a language model, a list, a file of replies or a proposer in the benchmark."""
