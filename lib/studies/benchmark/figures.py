@@ -89,12 +89,13 @@ def differences(scores: pd.DataFrame) -> Figure:
         "(geometric mean, 90% interval over tasks)",
         title="Left of the line, the contestant is better",
     )
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
 def efficiency(scores: pd.DataFrame) -> Figure:
     """Figure 4: the mean over the tasks that have longer searches, by rounds and by CPU seconds."""
+    measures = results.measures(scores)
     scores = scores[scores["method"].isin([*ENTERED, *methods.LONGER]) & (scores["status"] == "scored")]
     stops = scores[scores["model"].isna()].groupby("task")["rounds"].nunique()
     tasks = stops.index[stops == stops.max()]
@@ -105,7 +106,6 @@ def efficiency(scores: pd.DataFrame) -> Figure:
             for model, method in zip(table["model"], table["method"], strict=True)
         ],
     )
-    measures = results.measures(scores)
     figure, axes = panels(len(measures), 2, (4.4, 3.6), sharey="row")
     for series, (label, own) in enumerate(scores.groupby("label", sort=False)):
         if own["task"].nunique() < len(tasks):

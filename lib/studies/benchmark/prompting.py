@@ -22,7 +22,7 @@ from lib.studies import record
 from lib.studies.benchmark import context
 from lib.studies.benchmark.methods import META_INFORMED, MODES, NAMES_HIDDEN, ZERO_SHOT
 from lib.studies.benchmark.protocol import SPACE, Benchmark
-from lib.studies.benchmark.scoring import Entrant
+from lib.studies.benchmark.scoring import CELL, Entrant
 from lib.studies.models import open_model
 from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
@@ -160,9 +160,12 @@ def transcript_of(answer: Advice) -> dict[str, Any]:
 
 
 def save_proposals(run: Run, answered: Sequence[tuple[Cell, dict[str, Any]]], model: str) -> pd.DataFrame:
-    return run.save_table(
-        "proposals", pd.DataFrame(_row(cell, transcript, model) for cell, transcript in answered)
-    )
+    """Save the table `proposals` and, if the model gave any reasons, the table `reasoning`."""
+    proposals = pd.DataFrame(_row(cell, transcript, model) for cell, transcript in answered)
+    reasons = ["\n\n".join(reply["reasoning"] for reply in said["replies"]).strip() for _, said in answered]
+    if any(reasons):  # quoted, so that each stays one line of text in a spreadsheet
+        run.save_table("reasoning", proposals[CELL].assign(reasoning=list(map(json.dumps, reasons))))
+    return run.save_table("proposals", proposals)
 
 
 def _row(cell: Cell, transcript: dict[str, Any], model: str) -> dict[str, Any]:
@@ -244,13 +247,11 @@ def transcript_text(run: Run, cell: Cell) -> str:
 
 
 def reasoning_text(run: Run, count: int = 3) -> str:
-    """Each entered contestant's reasons for its first Meta-Informed cells. None is picked for its content."""
-    sections = []
-    for table in run.find_tables("contestants/*/proposals"):
-        own = replace(run, notebook=table.removesuffix("/proposals"))
-        for row in run.table(table).query("method == @META_INFORMED").head(count).itertuples():
-            if (file := own.part_file("replies", f"{row.task}/{row.method}-{row.seed}")).exists():
-                reasons = json.loads(file.read_text("utf-8"))["result"]["replies"][0]["reasoning"]
-                heading = f"----- {row.model}: {row.method} on {row.task}, seed {row.seed} -----"
-                sections += [f"{heading}\n{textwrap.fill(reasons, 110)}"] if reasons else []
+    """Each entered contestant's first reasons in each mode. None is picked for its content."""
+    sections = [
+        f"----- {row.model}: {row.method} on {row.task}, seed {row.seed} -----\n"
+        + textwrap.fill(json.loads(row.reasoning), 110)
+        for table in map(run.table, run.find_tables("contestants/*/reasoning"))
+        for row in table[table["method"].isin(MODES)].groupby("method").head(count).itertuples()
+    ]
     return printable("\n\n".join(sections)) or "No contestant that gives reasons has been entered."

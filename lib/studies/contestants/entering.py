@@ -111,14 +111,10 @@ def enter(contestant: Contestant, base: Run) -> Run:
     steps = [partial(_ridge, contestant, contestant.ridge, run)] if contestant.ridge else []
     steps += [partial(_benchmark, contestant, [task.name for task in tasks], run)] if contestant.modes else []
     ask_in_groups(lambda step: step(), steps)
-    wanted = {
-        "trials": contestant.ridge,
-        "proposals": contestant.modes and (contestant.llm or contestant.replies),
-        "scores": contestant.modes,
-        "members": contestant.modes,
-    }
-    for table in (table for table, is_wanted in wanted.items() if not is_wanted):
-        (tables_of(run) / f"{table}.csv").unlink(missing_ok=True)  # of an earlier entry under this name
+    written = run.folders.record(run.notebook)["tables"]
+    for file in tables_of(run).glob("*.csv"):
+        if file.name not in written:  # it is of an earlier entry under this name
+            file.unlink()
     return run
 
 

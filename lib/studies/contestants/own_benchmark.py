@@ -58,7 +58,8 @@ def differences(contestant: Contestant, profile: str) -> list[str]:
 def run_of(contestant: Contestant, base: Run) -> Run:
     """Contestants with equal tasks and settings share a folder, and so meet in its figures."""
     parameters = parameters_of(contestant, base.profile)
-    key = digest(tasks_of(parameters[TASKS]), parameters[TASKS] | {"tasks": None}, parameters[SEARCH])[:8]
+    tasks = [task.model_dump() for task in tasks_of(parameters[TASKS])]
+    key = digest(parameters[TASKS] | {"tasks": tasks}, parameters[SEARCH])[:8]
     folder = base.outputs.with_name(f"{base.outputs.name}-{key}")
     # As its own base, the folder is judged by its own records and not by the profile's parameter files.
     return Run(base.notebook, base.profile, folder, base.data, base.store, base=folder)

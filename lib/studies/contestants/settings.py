@@ -92,8 +92,8 @@ class Contestant(BaseModel):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The settings as the file gives them, which are saved beside the results."""
-        return self.model_dump(exclude_unset=True)
+        """The settings that are recorded beside the results."""
+        return self.model_dump() | {"given": sorted(self.model_fields_set - {"folder"})}
 
     def path(self, written: str) -> Path:
         return (self.folder / Path(written).expanduser()).resolve()

@@ -13,7 +13,7 @@ from lib.store import Store
 from lib.studies import suites
 from lib.studies.benchmark import baselines, context, overview, prompting, results, scoring, shuffles
 from lib.studies.benchmark.protocol import Benchmark, Protocol, split_rows
-from lib.studies.execute import read_parameters
+from lib.studies.parameters import read_parameters
 from lib.studies.run import ROOT, MissingInput, Run
 from tests.problems import SPACE, config, table
 

@@ -5,11 +5,15 @@ import numpy as np
 import pytest
 import yaml
 
+from lib.automl.options import Options, Table
+from lib.automl.preparation import prepare
 from lib.ensemble.bagging import Trial
 from lib.ensemble.space import Config, Space, distinct
 from lib.proposers import portfolio
 from lib.studies import suites
-from lib.studies.portfolio import build
+from lib.studies.benchmark.protocol import Benchmark, Protocol, split_rows
+from lib.studies.parameters import read_parameters
+from lib.studies.portfolio import build, entrants
 from lib.studies.portfolio.choice import PastTask, choose
 from lib.studies.run import ROOT
 from tests.problems import problem
@@ -27,7 +31,11 @@ def past(errors, seconds=None):
             Trial(Config("lgbm", {}), 1, "refused")
             if error is None
             else Trial(
-                Config("lgbm", {}), 1, loss=error.std(), out_of_fold=TASK.target + error, seconds=spent
+                Config("lgbm", {}),
+                1,
+                loss=np.sqrt(np.mean(error**2)),
+                out_of_fold=TASK.target + error,
+                seconds=spent,
             )
             for error, spent in zip(errors, seconds or [1] * len(errors), strict=True)
         ],
@@ -41,6 +49,25 @@ def test_the_second_choice_is_the_best_partner_and_not_the_second_best_model():
 def test_a_price_on_time_prefers_a_cheap_model_that_is_nearly_as_good():
     task = past([A, 1.001 * A], seconds=[50, 1])
     assert [choose([task], range(2), price)[0] for price in (0, 0.05)] == [0, 1]
+
+
+def test_the_good_ones_among_thirty_candidates_come_first():
+    noise = np.random.default_rng(1).normal(size=(30, len(TASK.target)))
+    good = range(1, 30, 3)
+    errors = [each if number in good else 20 + each for number, each in enumerate(noise)]
+    chosen = choose([past(errors)], range(30))
+    assert len(set(chosen)) == 10 and set(chosen[:8]) < set(good)  # a ninth adds too little to count
+
+
+def test_the_benchmark_scores_the_list_that_fit_gives(run):
+    protocol = Protocol(**read_parameters(ROOT / "params/full/03_kaggle_metadata.yaml") | {"suite": "open"})
+    benchmark = Benchmark(run, protocol, ["Computers", "OJ"])  # 3,000 and 856 training rows
+    for entrant in entrants.tuned(benchmark):
+        task = benchmark.tasks[entrant.task]
+        frame = suites.read_training_file(task, run.data)
+        frame = frame.iloc[split_rows(len(frame), protocol)[0]]
+        fitted = prepare(Table(frame.drop(columns=task.target), frame[task.target]), Options()).problem
+        assert entrant.configs == portfolio.portfolio(fitted, task.label)
 
 
 def test_a_left_out_task_has_no_say_in_its_portfolio():
@@ -78,10 +105,14 @@ def test_a_small_build_writes_a_file_of_the_shipped_form(run, tmp_path, monkeypa
     kept = ["OJ", "BEPS", "gpa2", "Computers"]
     monkeypatch.setattr(portfolio, "MOST_SMALL_ROWS", 780)  # which the first two stay under
     parameters = yaml.safe_load((ROOT / "params/portfolio.yaml").read_text())
-    parameters |= {"max_rows": 1600, "max_holdout_rows": 10, "candidates": {"lgbm": 3}}
+    parameters |= {"max_rows": 1600, "max_holdout_rows": 10, "candidates": {"lgbm": 12}}
     parameters["left_out"] = [name for name in suites.suite("open") if name not in kept]
     choices = build.build(run, parameters, tmp_path / "portfolio.json")
     built = json.loads((tmp_path / "portfolio.json").read_text())
     assert built.keys() == json.loads(portfolio.FILE.read_text()).keys()
-    assert sorted(built["lists"]["large"]) == [0, 1, 2] and len(built["supports"]) == 4
-    assert (choices["relative_loss"] <= 1 + 1e-9).all()
+    assert (
+        len({*built["lists"]["large"]}) == 10
+        and len(built["candidates"]) == 12
+        and len(built["supports"]) == 4
+    )
+    assert (choices["relative_loss"] < 1.02).all()

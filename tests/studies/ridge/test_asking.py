@@ -6,7 +6,7 @@ import pytest
 
 from lib.llm import Reply, open_llm
 from lib.llm.checkpoint import Checkpoint
-from lib.studies.execute import read_parameters
+from lib.studies.parameters import read_parameters
 from lib.studies.ridge import asking, regrets
 from lib.studies.ridge.asking import Decoding, ask_model
 from lib.studies.ridge.prompts import read_penalty, rows_of, spell
