@@ -6,20 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from benchmarks.report import Report
-from lib.llm import LLM, Reply, Request
-from lib.store import Store
+from lib.llm import LLM, Reply, Request, open_llm
 from lib.studies.meta_icl.bandit import game as bandit
 from lib.studies.meta_icl.design import RELATED
 from lib.studies.meta_icl.episodes import side_by_side
 from lib.studies.meta_icl.functions import game as functions
-from lib.studies.meta_icl.player import Asking, Player, open_player
+from lib.studies.meta_icl.player import Dialogue, Player
 
 MODEL = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 FRESH_REQUESTS = 5  # spread evenly over an episode, since the cost grows with the history
 Exchanges = list[tuple[Request, Reply]]
 
 
-def recorded(episode: Asking[Any]) -> Asking[Exchanges]:
+def recorded(episode: Dialogue[Any]) -> Dialogue[Exchanges]:
     exchanges: Exchanges = []
     try:
         request = next(episode)
@@ -40,9 +39,10 @@ def fresh_seconds(llm: LLM, history: Exchanges) -> float:
 
 
 def measure(
-    report: Report, name: str, script: Callable[[Player, Any], Asking[Any]], plans: Sequence[Any]
+    report: Report, name: str, script: Callable[[Player, Any], Dialogue[Any]], plans: Sequence[Any]
 ) -> None:
-    with open_player(MODEL, Store()) as player:
+    with open_llm(MODEL) as llm:
+        player = Player(llm)
         player.llm.ask([Request("Load the weights.", chat=False, max_tokens=2)])
         started = time.perf_counter()
         histories = list(side_by_side(player.llm, (recorded(script(player, plan)) for plan in plans)))

@@ -12,9 +12,16 @@ from lib.studies.stats import mean_interval, paired_test
 
 VERSION = 1  # of every summary table, those of each study.py included
 LEVEL = 0.95  # as in the paper
+FEWEST_CLUSTERS = 3  # with two episodes, clustered standard errors can collapse to 0
 TOO_FEW = "too few answers, or no variation in them"
 # Each gain is the loss after the first context minus the loss after the second.
 GAINS = {"total": (NONE, RELATED), "format": (NONE, UNRELATED), "learning": (UNRELATED, RELATED)}
+
+
+def first_episode(trials: pd.DataFrame) -> pd.DataFrame:
+    """The first agent's answers in the first episode, with related tasks."""
+    own = trials[(trials["agent"] == trials["agent"].iloc[0]) & (trials["context"] == RELATED)]
+    return own[own["episode"] == own["episode"].min()]
 
 
 def per_agent(
@@ -131,5 +138,7 @@ def coefficients(fit: Any, terms: Sequence[str], rows: pd.DataFrame, note: str =
         found = pd.concat([fit.params, fit.conf_int(1 - LEVEL), fit.pvalues], axis=1).set_axis(
             columns, axis=1
         )
+    if rows["episode"].nunique() < FEWEST_CLUSTERS:
+        found[["low", "high", "p"]] = np.nan
     size = {"episodes": rows["episode"].nunique(), "answers": len(rows), "note": note}
     return [{"term": term, **found.loc[term], **size} for term in terms]

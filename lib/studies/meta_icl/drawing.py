@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lib.studies.meta_icl.analysis import means
+from lib.studies.meta_icl.analysis import LEVEL, means
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED
-from lib.studies.plots import MARKERS, PALETTE, band, panels
+from lib.studies.plots import MARKERS, PALETTE, panels
 
 CONTEXT_LABELS = {NONE: "no earlier task", UNRELATED: "after unrelated tasks", RELATED: "after related tasks"}
-PANEL = (3.9, 3.1)
+INTERVAL = f"\n(bars: {LEVEL:.0%} intervals)"
+MODEL_SERIES = 2  # a model after related tasks has this colour in every panel
+PANEL = (3.9, 3.6)
 
 
 def model_agents(table: pd.DataFrame) -> list[str]:
@@ -25,7 +27,7 @@ def model_rows(table: pd.DataFrame, titles: Sequence[str]) -> tuple[Figure, dict
     """A figure with titled panels for each language model. Four in a line would be too small to read."""
     agents = model_agents(table)
     lines = 2 if len(titles) == 4 else 1
-    figure, axes = panels(len(agents) * lines, len(titles) // lines, PANEL if lines == 1 else (4.8, 3.4))
+    figure, axes = panels(len(agents) * lines, len(titles) // lines, PANEL if lines == 1 else (4.8, 3.8))
     rows = dict(zip(agents, axes.reshape(len(agents), -1), strict=True))
     for agent, row in rows.items():
         for letter, panel, title in zip("ABCDE", row, titles, strict=False):
@@ -38,7 +40,11 @@ def curve(axes: Axes, rows: pd.DataFrame, x: str, value: str, label: str, series
     if rows[value].notna().any():
         style = "-" if rows["model"].notna().all() else "--"
         unscored = f" ({missing} of {len(rows)} unscored)" if (missing := rows[value].isna().sum()) else ""
-        band(axes, means(rows, value, [x]), x, label + unscored, series, linestyle=style)
+        summary = means(rows, value, [x]).sort_values(x)
+        place = summary[x] + 0.07 * (series - MODEL_SERIES)  # side by side, so that equal curves stay apart
+        colour, marker = PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
+        axes.plot(place, summary["mean"], marker + style, color=colour, markersize=4, label=label + unscored)
+        axes.vlines(place, summary["low"], summary["high"], color=colour, alpha=0.5, linewidth=1)
     elif not rows.empty:
         axes.plot([], [], " ", label=f"{label} (none of {len(rows)} scored)")
 
@@ -56,13 +62,26 @@ def baseline_curves(axes: Axes, rows: pd.DataFrame, x: str, value: str) -> None:
         curve(axes, group, x, value, agent, series)
 
 
-def finish(axes: Axes, x: str, y: str, floor: float | None = None) -> None:
-    """Label a panel of curves over whole numbers. `floor` is the least value that its measure can take."""
-    axes.set(xlabel=x, ylabel=y)
+def learning_panels(axes: Sequence[Axes], trials: pd.DataFrame, agent: str, value: str, label: str) -> None:
+    """A model and the baselines, in two panels: the last task by trial, and then all tasks."""
+    own, related = trials[trials["agent"] == agent], trials[trials["context"] == RELATED]
+    context_curves(axes[0], own, value)
+    baseline_curves(axes[0], related[related["task"] == own["task"].max()], "trial", value)
+    curve(axes[1], own[own["context"] == RELATED], "task", value, "the model", MODEL_SERIES)
+    baseline_curves(axes[1], related, "task", value)
+    for panel, x in zip(axes, ("trial", "task"), strict=False):
+        finish(panel, x, label + INTERVAL, floor=0)
+
+
+def finish(axes: Axes, x: str, y: str, floor: float = -np.inf, ceiling: float = np.inf) -> None:
+    """Label a panel of curves over whole numbers, whose measure lies between `floor` and `ceiling`."""
+    axes.set(xlabel=x, ylabel=y, ylim=np.clip(axes.get_ylim(), floor, ceiling))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if floor is not None:
-        axes.set_ylim(bottom=max(floor, axes.get_ylim()[0]))
-    axes.legend(fontsize=7)
+    _legend_below(axes)
+
+
+def _legend_below(axes: Axes) -> None:
+    axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False)
 
 
 def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: str = "agent") -> None:
@@ -71,16 +90,16 @@ def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: st
     groups = table.groupby(series, sort=False)
     for index, (name, group) in enumerate(groups):
         x = group[term].map(terms.index) + 0.6 * ((index + 0.5) / len(groups) - 0.5)
-        colour, marker = PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)]
+        shade = index if len(groups) > 1 else MODEL_SERIES
+        colour, marker = PALETTE[shade % len(PALETTE)], MARKERS[shade % len(MARKERS)]
         axes.vlines(x, group["low"], group["high"], color=colour)
         suffix = "" if group["estimate"].notna().any() else " (no estimate)"
         axes.plot(x, group["estimate"], marker, color=colour, markersize=5, label=f"{name}{suffix}")
     axes.axhline(0, color="0.3", linewidth=0.8)
     axes.set_xticks(np.arange(len(terms)), [textwrap.fill(name, 10) for name in terms])
-    axes.set(xlim=(-0.5, len(terms) - 0.5), ylabel=label)
+    axes.set(xlim=(-0.5, len(terms) - 0.5), ylabel=label + INTERVAL)
     if len(groups) > 1:
-        axes.margins(y=0.25)  # room for the legend, which does not avoid the intervals
-        axes.legend(fontsize=7, loc="upper center", ncols=2)
+        _legend_below(axes)
     if table["estimate"].isna().all():
         say(axes, "these answers give no estimate")
 

@@ -65,10 +65,10 @@ def play(
     """Every model plays every plan. The rows gain `agent`, a short label, and `model`."""
     steps = version(__name__, script.__module__, "lib.llm")
     with ExitStack() as stack:  # a faulty entry is found now, not after the others have run for hours
-        distinct(models=[stack.enter_context(open_player(spec, run.store)).agent for spec in models])
+        distinct(models=[stack.enter_context(open_player(run, spec)).agent for spec in models])
     results = []
     for spec in models:
-        with open_player(spec, run.store) as player:
+        with open_player(run, spec) as player:
             compute = partial(_play_all, player, script)
             llm = player.llm
             stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, steps]

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from lib.llm import LLM, Reply, Request, open_llm
-from lib.store import Store
+from lib.llm import LLM, Reply, Request
+from lib.studies.models import open_model
 from lib.studies.parameters import ParameterError
+from lib.studies.run import Run
 
 T = TypeVar("T")
 Dialogue = Generator[Request, Reply, T]
@@ -99,10 +100,10 @@ class Player:
 
 
 @contextmanager
-def open_player(spec: Mapping[str, Any], store: Store) -> Iterator[Player]:
+def open_player(run: Run, spec: Mapping[str, Any]) -> Iterator[Player]:
     """`spec` is one of `open_llm`, which may also hold `chat: true`."""
     settings = dict(spec)
     if not isinstance(chat := settings.pop("chat", False), bool):
         raise ParameterError(f"A model's `chat` is true or false, not {chat!r}.")
-    with open_llm(settings, store) as llm:
+    with open_model(run, settings) as llm:
         yield Player(llm, chat)

@@ -3,7 +3,7 @@ import csv
 import matplotlib.pyplot as plt
 import pytest
 
-from lib.studies.meta_icl import player
+from lib.studies import models
 from tests.llm.scripted import Scripted
 
 
@@ -13,7 +13,7 @@ def scripted(monkeypatch):
 
     def install(rule):
         asked = []
-        monkeypatch.setattr(player, "open_llm", lambda spec, store: Scripted(rule, store, asked, **spec))
+        monkeypatch.setattr(models, "open_llm", lambda spec, store: Scripted(rule, store, asked, **spec))
         return asked
 
     yield install

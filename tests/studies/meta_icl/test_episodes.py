@@ -64,13 +64,13 @@ def test_what_a_history_writes_is_read_back(y):
         (" C", Choice(None, None)),
     ],
 )
-def test_a_choice_keeps_the_letter_and_the_probabilities_apart(scripted, reply, choice):
+def test_a_choice_keeps_the_letter_and_the_probabilities_apart(run, scripted, reply, choice):
     scripted(lambda request: reply)
-    with open_player(MODELS[0], Store()) as player:
+    with open_player(run, MODELS[0]) as player:
         assert list(episodes.side_by_side(player.llm, [player.choose("Pick:", ("A", "B"))])) == [choice]
 
 
-def test_episodes_of_any_length_come_back_in_order(scripted):
+def test_episodes_of_any_length_come_back_in_order(run, scripted):
     def count(name, steps):
         replies = []
         for step in range(steps):
@@ -78,7 +78,7 @@ def test_episodes_of_any_length_come_back_in_order(scripted):
         return replies
 
     asked = scripted(lambda request: request.prompt.upper())
-    with open_player({"model": "m", "batch_size": 2}, Store()) as player:
+    with open_player(run, {"model": "m", "batch_size": 2}) as player:
         results = list(episodes.side_by_side(player.llm, map(count, "abcd", (3, 0, 1, 2))))
     assert results == [["A0", "A1", "A2"], [], ["C0"], ["D0", "D1"]]
     assert [request.prompt for request in asked] == ["a0", "c0", "a1", "d0", "a2", "d1"]

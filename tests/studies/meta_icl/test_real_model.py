@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from lib.store import Store
 from lib.studies.meta_icl.bandit import game as bandit
 from lib.studies.meta_icl.episodes import side_by_side
 from lib.studies.meta_icl.functions import game as functions
@@ -17,7 +16,7 @@ def answered(run, table):
     return run.table(f"{run.notebook}/{table}").query("model == @MODEL['model']")
 
 
-def test_each_token_of_a_history_is_processed_once():
+def test_each_token_of_a_history_is_processed_once(run):
     def counted(episode):
         """The tokens that were processed, and those of the last prompt, which holds the whole history."""
         reply, processed = None, 0
@@ -28,7 +27,7 @@ def test_each_token_of_a_history_is_processed_once():
         except StopIteration:
             return processed, reply.prompt_tokens
 
-    with open_player(MODEL, Store()) as player:
+    with open_player(run, MODEL) as player:
         # Plan 3 is the related history of the second episode, which has no probe.
         episodes = [
             functions.script(player, functions.draw_plans(["linear"], 2, 2, 2, 1, 2, seed=0)[3]),

@@ -9,7 +9,6 @@ from scipy import stats
 from lib.studies.meta_icl import drawing
 from lib.studies.meta_icl.bandit import study
 from lib.studies.meta_icl.bandit.game import TRUE_PAYOUTS
-from lib.studies.meta_icl.design import RELATED
 from lib.studies.plots import PALETTE, panels
 
 
@@ -17,16 +16,9 @@ def plot_regrets(trials: pd.DataFrame, priors: pd.DataFrame) -> Figure:
     """Four panels for each model."""
     titles = ["The last task", "All tasks", "Effects on regret", "Prior before each task"]
     figure, rows = drawing.model_rows(trials, titles)
-    related = trials[trials["context"] == RELATED]
-    for agent, (by_trial, by_task, effects, prior) in rows.items():
-        own = trials[trials["agent"] == agent]
-        drawing.context_curves(by_trial, own, "regret")
-        drawing.baseline_curves(by_trial, related[related["task"] == own["task"].max()], "trial", "regret")
-        drawing.finish(by_trial, "trial", "mean regret", floor=0)
-        drawing.curve(by_task, own[own["context"] == RELATED], "task", "regret", "the model", 2)
-        drawing.baseline_curves(by_task, related, "task", "regret")
-        drawing.finish(by_task, "task", "mean regret", floor=0)
-        fitted = study.effects(own).query("regression == 'trial + task'")
+    for agent, (*curves, effects, prior) in rows.items():
+        drawing.learning_panels(curves, trials, agent, "regret", "mean regret")
+        fitted = study.effects(trials[trials["agent"] == agent]).query("regression == 'trial + task'")
         drawing.estimates(effects, fitted, "term", "standardised effect")
         _draw_prior(prior, priors[priors["agent"] == agent])
     return figure
@@ -35,18 +27,21 @@ def plot_regrets(trials: pd.DataFrame, priors: pd.DataFrame) -> Figure:
 def _draw_prior(axes: Axes, priors: pd.DataFrame) -> None:
     """Quartiles, since one wild answer would swamp a mean."""
     low, high = stats.norm.interval(0.5, TRUE_PAYOUTS.mean, np.sqrt(TRUE_PAYOUTS.variance))
-    axes.axhspan(low, high, color=PALETTE[1], alpha=0.2, linewidth=0, label="true means, middle half")
+    axes.axhspan(low, high, color="0.5", alpha=0.2, linewidth=0, label="true means, middle half")
     answers = priors.groupby("task")["expected_payout"]
     median = answers.median()
-    axes.vlines(median.index, answers.quantile(0.25), answers.quantile(0.75), color=PALETTE[0])
-    axes.plot(median, "o", color=PALETTE[0], label="the model: median, middle half")
+    axes.vlines(
+        median.index, answers.quantile(0.25), answers.quantile(0.75), color=PALETTE[drawing.MODEL_SERIES]
+    )
+    axes.plot(median, "o", color=PALETTE[drawing.MODEL_SERIES], label="the model: median, middle half")
     drawing.finish(axes, "task", "expected average payout")
 
 
 def plot_strategies(trials: pd.DataFrame) -> Figure:
-    figure, (axes,) = panels(size=(7.5, 3.6))
+    figure, (axes,) = panels(size=(7.5, 4.2))
     drawing.estimates(axes, study.strategies(trials), "term", "probit weight")
-    axes.set_title("What the choices depend on", loc="left")
+    terms = "V: difference of the means. RU: of the uncertainties. V/TU: V over the total uncertainty"
+    axes.set_title(f"What the choices depend on\n{terms}", loc="left")
     return figure
 
 

@@ -1,5 +1,6 @@
 """The casinos, their prompt, and one history of choices."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,11 +120,10 @@ def line(casino: Casino, trial: int, arm: int) -> str:
     return f"{question(casino, trial)} {casino.letters[arm]} and get {casino.rewards[trial, arm]:.1f}\n"
 
 
-def example(plan: Plan) -> str:
-    """The prompt of the first casino's last round, had a coin chosen before."""
+def transcript(plan: Plan, arms: Iterable[int]) -> str:
+    """The first casino, as a player who chose `arms` has read it."""
     casino = plan.casinos[0]
-    rounds = [line(casino, trial, arm) for trial, arm in enumerate(casino.coin[:-1])]
-    return OPENING + heading(0, casino) + "".join(rounds) + question(casino, len(rounds))
+    return OPENING + heading(0, casino) + "".join(line(casino, *played) for played in enumerate(arms))
 
 
 def script(player: Player, plan: Plan) -> Dialogue[Records]:

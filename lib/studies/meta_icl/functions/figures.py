@@ -11,7 +11,7 @@ from lib.studies.meta_icl import drawing
 from lib.studies.meta_icl.design import RELATED
 from lib.studies.meta_icl.functions import study
 from lib.studies.meta_icl.functions.game import FAMILIES, NOISE_SD
-from lib.studies.plots import PALETTE, panels
+from lib.studies.plots import panels
 
 ERROR = "mean absolute error"
 
@@ -23,7 +23,7 @@ def plot_models(trials: pd.DataFrame) -> Figure:
     for panel, (family, rows) in zip(axes, families, strict=True):
         for series, (agent, group) in enumerate(rows.groupby("agent", sort=False)):
             drawing.curve(panel, group, "task", "absolute_error", agent, series)
-        drawing.finish(panel, "task", ERROR, floor=0)
+        drawing.finish(panel, "task", ERROR + drawing.INTERVAL, floor=0)
         panel.set_title(f"{family.capitalize()} functions", loc="left")
     return figure
 
@@ -37,18 +37,9 @@ def plot_family(trials: pd.DataFrame, priors: pd.DataFrame, family: str) -> Figu
     if trials.empty:
         drawing.say(figure.axes[0], "this family was not run")
         return figure
-    related = trials[trials["context"] == RELATED]
-    for agent, (by_trial, by_task, effects, prior) in rows.items():
-        own = trials[trials["agent"] == agent]
-        drawing.context_curves(by_trial, own, "absolute_error")
-        drawing.baseline_curves(
-            by_trial, related[related["task"] == own["task"].max()], "trial", "absolute_error"
-        )
-        drawing.finish(by_trial, "trial", ERROR, floor=0)
-        drawing.curve(by_task, own[own["context"] == RELATED], "task", "absolute_error", "the model", 2)
-        drawing.baseline_curves(by_task, related, "task", "absolute_error")
-        drawing.finish(by_task, "task", ERROR, floor=0)
-        fitted = study.effects(own).query("regression == 'trial + task'")
+    for agent, (*curves, effects, prior) in rows.items():
+        drawing.learning_panels(curves, trials, agent, "absolute_error", ERROR)
+        fitted = study.effects(trials[trials["agent"] == agent]).query("regression == 'trial + task'")
         drawing.estimates(effects, fitted, "term", "change in error per SD")
         _draw_prior(prior, priors[priors["agent"] == agent], family)
     return figure
@@ -58,10 +49,10 @@ def _draw_prior(axes: Axes, priors: pd.DataFrame, family: str) -> None:
     x, true = np.linspace(1, 100), FAMILIES[family]
     mean = polyval(x, true.mean)
     spread = 1.96 * np.sqrt(polyval(x**2, np.square(true.sd)) + NOISE_SD**2)
-    axes.plot(x, mean, color=PALETTE[1], label="true mean, with 95% of tasks")
-    axes.fill_between(x, mean - spread, mean + spread, color=PALETTE[1], alpha=0.15, linewidth=0)
+    axes.plot(x, mean, color="0.5", label="true mean, with 95% of tasks")
+    axes.fill_between(x, mean - spread, mean + spread, color="0.5", alpha=0.15, linewidth=0)
     tasks = priors.groupby("task")
-    for colour, (task, rows) in zip(sns.color_palette("Blues", len(tasks) + 1)[1:], tasks, strict=True):
+    for colour, (task, rows) in zip(sns.color_palette("Greens", len(tasks) + 1)[1:], tasks, strict=True):
         axes.plot(rows.groupby("x")["y"].median(), color=colour, marker=".", label=f"before task {task}")
     drawing.finish(axes, "x", "y (the model's median)")
 

@@ -33,10 +33,10 @@ def plot_accuracy(answers: pd.DataFrame) -> Figure:
 def _draw_accuracy(axes: Axes, scored: pd.DataFrame) -> None:
     for series, context in enumerate((PLAIN, UNRELATED, META, MATCHED)):
         drawing.curve(axes, scored[scored["context"] == context], "shots", "accuracy", context, series)
-    drawing.finish(axes, "solved examples of the subject (shots)", "accuracy in %; dotted: guessing")
-    axes.axhline(100 / len(LETTERS), color="0.3", linestyle=":", linewidth=1)
-    low, high = axes.get_ylim()
-    axes.set_ylim(max(low, -3), min(high, 103))
+    axes.axhline(100 / len(LETTERS), color="0.3", linestyle=":", linewidth=1, label="guessing")
+    drawing.finish(
+        axes, "solved examples of the subject (shots)", "accuracy in %" + drawing.INTERVAL, -3, 103
+    )
 
 
 def plot_gains(answers: pd.DataFrame) -> Figure:

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from lib.studies.meta_icl import drawing
 from lib.studies.meta_icl.regression import study
+from lib.studies.meta_icl.regression.game import ERROR_CAP
 
 
 def plot_errors(trials: pd.DataFrame) -> Figure:
@@ -16,10 +17,9 @@ def plot_errors(trials: pd.DataFrame) -> Figure:
         own = trials[trials["agent"] == agent]
         drawing.context_curves(errors, own, "capped_error")
         drawing.baseline_curves(errors, trials, "trial", "capped_error")
-        drawing.finish(errors, "trial", "mean capped absolute error", floor=0)
+        drawing.finish(errors, "trial", "mean capped absolute error" + drawing.INTERVAL, 0, ERROR_CAP)
         drawing.context_curves(extremes, study.with_extremes(own), "extreme_percent")
-        drawing.finish(extremes, "trial", "% at or beyond ±1")
-        extremes.set_ylim(-3, 103)
+        drawing.finish(extremes, "trial", "% at or beyond ±1" + drawing.INTERVAL, -3, 103)
         drawing.estimates(effects, study.effects(own), "term", "standardised effect")
     return figure
 
