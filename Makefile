@@ -16,7 +16,7 @@ READY := $(ENV)/.metablend-ready
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
 # What is stale is decided by the record beside the tables, and not by the times of files.
 UPDATE := $(RUN) python -m lib.studies.make --profile="$(PROFILE)"
-NOTEBOOKS := $(basename $(notdir $(sort $(wildcard notebooks/[0-9]*.ipynb))))
+NOTEBOOKS := $(basename $(notdir $(sort $(wildcard params/$(PROFILE)/[0-9]*.yaml))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
 .PHONY: help all setup benchmark figures results lab lint test test-fast bench clean-cache $(NOTEBOOKS)

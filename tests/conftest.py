@@ -1,4 +1,6 @@
+import copy
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +11,7 @@ from hypothesis import settings
 
 from lib.store import Store
 from lib.studies.run import ROOT, Run
+from tests.toy_project import Project
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -50,3 +53,18 @@ def run_notebook(notebook_folder):
         return Run(notebook, "tiny", outputs, data, Store(cache))
 
     return run_notebook
+
+
+@pytest.fixture(scope="session")
+def made_toy_project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("toy"))
+    assert project.ran("all") == ["01", "05", "06", "14"]
+    return project
+
+
+@pytest.fixture
+def toy_project(made_toy_project, tmp_path):
+    """A copy, after `make all`."""
+    project = copy.copy(made_toy_project)
+    project.root = shutil.copytree(made_toy_project.root, tmp_path / "project")
+    return project

@@ -57,7 +57,7 @@ def _lock(path: Path) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("notebook", choices=notebooks.names(), metavar="notebook", help="such as 06_blending")
+    parser.add_argument("notebook", help="its name, such as 03_kaggle_metadata")
     parser.add_argument("parameters", type=Path, help="a YAML file")
     arguments = parser.parse_args()
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -65,7 +65,7 @@ def main() -> None:
     print(f"== {arguments.notebook}", flush=True)
     try:
         return execute(arguments.notebook, read_parameters(arguments.parameters))
-    except (ParameterError, Refused) as error:
+    except (ParameterError, Refused, FileNotFoundError) as error:
         message = str(error)
     except DeadKernelError:
         message = (

@@ -86,11 +86,9 @@ class Kernel:
             self.waiting = []
 
     def _read(self) -> dict[str, Any]:
-        if notebooks.exists(self.notebook):
-            types = declared_types(self.notebook)
+        if types := declared_types(self.notebook) if notebooks.exists(self.notebook) else {}:
             check_names(self.given or (), types)
-        else:
-            types = {"profile": str} | self.namespace.get("__annotations__", {})
+        types = {"profile": str} | (types or self.namespace.get("__annotations__", {}))
         if unset := [name for name in types if name not in self.namespace]:
             raise ParameterError(f"Parameter {unset[0]!r} is not set. Set it in the parameters cell.")
         values = {name: self.namespace[name] for name in types}

@@ -13,7 +13,8 @@ NOTEBOOKS = ROOT / "notebooks"
 
 
 def names() -> list[str]:
-    return sorted(file.stem for file in NOTEBOOKS.glob("[0-9]*.ipynb"))
+    """Those that have parameter files, which a stray copy of a notebook has not."""
+    return sorted({file.stem for file in ROOT.glob("params/*/*.yaml") if exists(file.stem)})
 
 
 def exists(name: str) -> bool:

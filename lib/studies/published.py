@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from lib.studies import notebook as notebooks
+from lib.studies.notebook import ROOT
 from lib.studies.parameters import models_in, read_parameters
 from lib.studies.record import Folders, differences
 
@@ -22,10 +22,9 @@ class Refused(PermissionError):
 
 def check_parameters(folders: Folders, notebook: str, parameters: Mapping[str, Any]) -> None:
     """Only those of params/full will do. The command for a part of a run may shorten a list of models."""
-    if not (folders.published and notebooks.exists(notebook)):
+    file = ROOT / f"params/full/{notebook}.yaml"
+    if not (folders.published and file.exists()):
         return
-    if not (file := Folders("full", folders.outputs, folders.data).parameters_file(notebook)).exists():
-        raise Refused(f"params/full has no file for {notebook}")
     wanted = read_parameters(file)
     if os.environ.get(SOME_MODELS):
         wanted = {name: value for name, value in wanted.items() if not _is_part(parameters.get(name), value)}

@@ -14,7 +14,7 @@ import pandas as pd
 from lib.store import Store, atomic, digest, plain, write_json
 from lib.studies import notebook as notebooks
 from lib.studies.notebook import ROOT
-from lib.studies.parameters import values_in
+from lib.studies.parameters import models_in, values_in
 from lib.studies.published import Refused, check_parameters
 from lib.studies.record import Folders, code_hash, contents, file_hash, folder, imported_steps
 
@@ -95,7 +95,7 @@ class Run:
         if absent and (self.folders.published or earlier["parameters"] == self.parameters):
             raise MissingInput(
                 f"tables/{self.notebook} stays as it is: DATA_DIR lacks {len(absent)} of the data sets "
-                f"that it was made from, such as {absent[0]}. Supply them, or set OUTPUT_DIR to save elsewhere."
+                f"that it was made from, such as {absent[0]}. Supply them, or name another OUTPUT_DIR."
             )
 
     def load_part(self, name: str, stamp: Any, section: str = "parts") -> Any:
@@ -140,9 +140,10 @@ class Run:
         """Record that the notebook ran to its end. Tables that it did not replace keep their record."""
         if not self.is_own(self.notebook):
             return
+        own = self.outputs / "tables" / self.notebook
         if self.log.has_saved:  # what it read after its last table was only shown
             self._write_record(self.folders.record(self.notebook) | {"finished": True})
-        elif not any(self.outputs.glob(f"tables/{self.notebook}/*.csv")):
+        elif self.folders.parameters(self.notebook) and not any(own.glob("*.csv")):
             self._write_record(self._record({}) | {"finished": True})
 
     @contextmanager
@@ -212,7 +213,9 @@ def start(notebook: str, namespace: Mapping[str, Any]) -> Run:
     run = open_run(notebook, parameters["profile"], parameters, kernel.is_own)
     check_parameters(run.folders, notebook, parameters)
     run.log.code = code_hash(notebook)
-    for text in filter(lambda value: isinstance(value, str), values_in(parameters)):
+    texts = {value for value in values_in(parameters) if isinstance(value, str)}
+    # A batch writes its prompts into its folder, so `open_model` watches the replies alone.
+    for text in sorted(texts - {str(spec.get("folder")) for spec in models_in(parameters)}):
         # os.path, since it takes any text: a long one, or ~ and no user's name.
         path = ROOT / os.path.expanduser(text)  # noqa: PTH111
         if os.path.exists(path) and not run.outputs.is_relative_to(path.resolve()):  # noqa: PTH110

@@ -15,6 +15,7 @@ from lib.studies.benchmark import results
 from lib.studies.kaggle import entries, ranks, submission
 from lib.studies.kaggle.submission import Competition
 from lib.studies.run import ROOT
+from tests.pins import assert_pinned
 from tests.studies.kaggle.tiny_benchmark import FAIR, GOOD, TASKS, WEAK, files, run_benchmark
 
 pytestmark = pytest.mark.usefixtures("benchmark")
@@ -83,6 +84,21 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
     else:
         shutil.rmtree(run.data)
     assert ranks.current(run, results.scored_by(run))["task"].nunique() == kept
+
+
+def test_the_p_ranks_that_the_first_release_saved_still_hold(benchmark, run, protocol, monkeypatch):
+    """Its `recipe` and `rows`, as it computed them. They may change only along with a declared version."""
+    monkeypatch.setattr(bagging, "library_versions", lambda family: [family])
+    monkeypatch.setattr(entries, "blending_version", lambda: 1)
+    assert entries.entries_of(benchmark, ["06_blending"])[0].recipe == "7a2836180b4e05ec24bb36b074593f03"
+    assert Competition.read(TASKS[0], run.data, protocol).fingerprint == "144f93316f8f00229013672a0a2c9a58"
+
+
+def test_a_submission_changes_only_with_its_version(run, protocol):
+    binary, regression = (Competition.read(task, run.data, protocol) for task in TASKS)
+    values = np.arange(12) / 11
+    texts = binary.submission(np.column_stack([1 - values, values])), regression.submission(values)
+    assert_pinned({1: 3.75288}, [submission.__name__], [text.decode() for text in texts])
 
 
 def test_writing_new_files_clears_the_table_of_old_ranks(submit, command, run, protocol):

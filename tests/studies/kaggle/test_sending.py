@@ -8,12 +8,17 @@ import pytest
 from filelock import FileLock
 
 from lib.studies.benchmark import results
-from lib.studies.kaggle import client
+from lib.studies.kaggle import client, ranks
 from lib.studies.kaggle.ledger import Ledger
 from tests.studies.kaggle.stand_in import TOKEN, error
 from tests.studies.kaggle.tiny_benchmark import TASKS, files
 
 pytestmark = pytest.mark.usefixtures("benchmark")
+
+
+def with_ranks(run):
+    ranked = ranks.current(run, results.scored_by(run))[["task", "blend", "p_rank"]]
+    return results.gather(run).merge(ranked, how="left", on=["task", "blend"])
 
 
 def test_each_file_is_sent_once_and_its_private_score_is_ranked(kaggle, submit, run):
@@ -22,7 +27,7 @@ def test_each_file_is_sent_once_and_its_private_score_is_ranked(kaggle, submit, 
     sent = sorted((each["competitionName"], each["content"]) for each in kaggle.submissions)
     slugs = {task.name: task.source for task in TASKS}
     assert sent == sorted({(slugs[file.parent.name], file.read_bytes()) for file in files(run)})
-    scores = results.gather(run).query("status == 'scored'")
+    scores = with_ranks(run).query("status == 'scored'")
     # 0.75 is above 499 of attrition's 665 AUCs, and below 191 of concrete_strength's 765 errors.
     expected = scores["task"].map({"attrition": 100 * 499 / 665, "concrete_strength": 100 * 191 / 765})
     np.testing.assert_allclose(scores["p_rank"], expected)
@@ -46,7 +51,7 @@ def test_nothing_is_sent_without_a_yes(kaggle, submit, run, answer):
 def test_filters_pick_blends_and_earlier_ranks_stay(kaggle, submit, run):
     submit("--tasks=attrition", "--methods=Zero-Shot, Context Blends", "--seeds=1")
     submit("--tasks=concrete_strength", "--methods=LGBM-Hyperopt", "--rounds=2")
-    ranked = results.gather(run).dropna(subset="p_rank")
+    ranked = with_ranks(run).dropna(subset="p_rank")
     assert ranked[["task", "method", "seed", "rounds"]].to_numpy().tolist() == [
         ["attrition", "Context Blends", 0, 3],  # the same models, so the same file
         ["attrition", "Zero-Shot", 0, 2],
