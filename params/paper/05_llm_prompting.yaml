@@ -1,11 +1,7 @@
 profile: paper
 # DeepSeek no longer serves the paper's R1, so this model stands in. docs/llm.md says how to reach R1.
 llm:
-  backend: server
-  model: deepseek-v4-pro
-  base_url: https://api.deepseek.com
-  api_key_env: DEEPSEEK_API_KEY
-  schema: false
+  model: "deepseek:deepseek-v4-pro"
   context_tokens: 128000
   timeout: 1800.0
   concurrency: 48

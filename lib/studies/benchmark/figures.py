@@ -32,7 +32,7 @@ COMPARED_WITH = {
     REFERENCE: "the long search (Context Blends)",
     methods.CONTEXT_RANDOM: "random draws from the examples",
     methods.PAPER_PORTFOLIO: "a fixed list on the same grid",
-    methods.TUNED_PORTFOLIO: "the list of `metablend fit`",
+    methods.TUNED_PORTFOLIO: "the list that metablend fit uses",
     methods.ZERO_SHOT: "its own Zero-Shot",
     methods.NAMES_HIDDEN: "itself, with the tasks' names hidden",
     methods.WRONG_METADATA: "itself, told of another table",
@@ -83,6 +83,9 @@ def differences(scores: pd.DataFrame) -> Figure:
         panel.plot(own["difference"], places, linestyle="", label=label, **_series(series))
     panel.set_yticks(range(len(rows)), [COMPARED_WITH[method] for method in rows])
     panel.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    panel.grid(visible=False, axis="y")
+    for place in range(0, len(rows), 2):
+        panel.axhspan(place - 0.5, place + 0.5, color="0.95", zorder=0)
     panel.axvline(1, color="0.3", linewidth=0.8)
     panel.set(
         xlabel="The contestant's held-out loss over that of the row's method\n"
@@ -106,7 +109,7 @@ def efficiency(scores: pd.DataFrame) -> Figure:
             for model, method in zip(table["model"], table["method"], strict=True)
         ],
     )
-    figure, axes = panels(len(measures), 2, (4.4, 3.6), sharey="row")
+    figure, axes = panels(len(measures), 2, (5.2, 3.2), sharey="row")
     for series, (label, own) in enumerate(scores.groupby("label", sort=False)):
         if own["task"].nunique() < len(tasks):
             continue  # a mean over other tasks does not belong on the same axes
@@ -125,7 +128,7 @@ def efficiency(scores: pd.DataFrame) -> Figure:
         _log_x(panel)
         panel.set_xlabel(label)
     figure.suptitle(f"Mean of {len(tasks)} tasks, 90% interval over seeds")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
 
 
