@@ -36,19 +36,20 @@ def current(run: Run, notebooks: Iterable[str]) -> pd.DataFrame:
     if not run.has_table(TABLE) or (saved := run.table(TABLE)).empty:
         return _table([])
     benchmark = Benchmark.open(run)
-    by_recipe = {row["recipe"]: row for row in saved.to_dict("records")}
-    entries = [entry for entry in entries_of(benchmark, notebooks) if entry.recipe in by_recipe]
-    table = _table([by_recipe[entry.recipe] | {"blend": entry.blend} for entry in entries])
+    blends = _table(
+        [{"recipe": entry.recipe, "blend": entry.blend} for entry in entries_of(benchmark, notebooks)]
+    )
+    table = saved.drop(columns="blend").merge(blends[["recipe", "blend"]])[list(COLUMNS)].astype(COLUMNS)
     for name in table["task"].unique():
         if competition := Competition.read(benchmark.tasks[name], run.data, benchmark.protocol):
             table = table[table["task"].ne(name) | table["rows"].eq(competition.fingerprint)]
-    if stale := len(set(by_recipe) - set(table["recipe"])):
+    if stale := len(set(saved["recipe"]) - set(table["recipe"])):
         print(f"Left out: {stale} p_ranks, whose blend is gone or would now give another file.")
-    return table
+    return table.drop_duplicates(["task", "blend"], keep="last")
 
 
 def update(run: Run, notebooks: Iterable[str], ledger: Ledger, files: Sequence[File]) -> None:
-    """Rank the files that the ledger has scores for, beside the earlier rows that still hold."""
+    """Rank the files that the ledger has scores for, beside all earlier rows: one may come to hold again."""
     scored = [(file, verdict) for file in files if (verdict := ledger.get(file))]
     scored = [(file, verdict) for file, verdict in scored if verdict.private_score is not None]
     if not scored and not run.has_table(TABLE):
@@ -68,10 +69,10 @@ def update(run: Run, notebooks: Iterable[str], ledger: Ledger, files: Sequence[F
         if score is not None and (field := fields.get(file.task)) is not None:
             result |= {"p_rank": leaderboard.p_rank(file.task, score, field), "teams": len(field)}
         rows.append(row | about | result)
-    table = pd.concat([current(run, notebooks), _table(rows)])
-    table = table.drop_duplicates(["task", "blend"], keep="last").sort_values(["task", "blend"])
-    run.save_table("p_ranks", table)
-    print(f"tables/{TABLE}.csv has a p_rank for {table['p_rank'].count()} blends.")
+    earlier = run.table(TABLE).to_dict("records") if run.has_table(TABLE) else []
+    table = _table([*earlier, *rows]).drop_duplicates(["task", "blend", "recipe", "rows"], keep="last")
+    run.save_table("p_ranks", table.sort_values(["task", "blend"], kind="stable"))
+    print(f"tables/{TABLE}.csv has a p_rank for {current(run, notebooks)['p_rank'].count()} blends.")
 
 
 def _table(rows: Sequence[dict]) -> pd.DataFrame:

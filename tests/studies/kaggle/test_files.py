@@ -101,11 +101,13 @@ def test_a_submission_changes_only_with_its_version(run, protocol):
     assert_pinned({1: 3.75288}, [submission.__name__], [text.decode() for text in texts])
 
 
-def test_writing_new_files_clears_the_table_of_old_ranks(submit, command, run, protocol):
+def test_old_ranks_are_left_out_and_kept_for_when_they_hold_again(submit, command, run, protocol):
     submit("--methods=Zero-Shot")
     run_benchmark(run, protocol.model_copy(update={"folds": 3}))
     assert "Left out: 2 p_ranks" in command("files", "--methods=Zero-Shot")
     assert ranks.current(run, results.scored_by(run)).empty
+    run_benchmark(run, protocol)
+    assert ranks.current(run, results.scored_by(run))["task"].nunique() == 2
 
 
 @pytest.mark.slow

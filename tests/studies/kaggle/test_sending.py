@@ -154,7 +154,7 @@ def test_pending_scores_are_collected_by_a_later_run(kaggle, submit, run):
     listed, kaggle.submissions = kaggle.submissions, []  # the ledger holds while Kaggle's list lags
     assert "will be sent" not in submit("--methods=Zero-Shot")
     kaggle.verdict, kaggle.submissions = scored, listed
-    assert "a p_rank for 2 blends" in submit("--methods=Zero-Shot", answer="")
+    assert "a p_rank for 4 blends" in submit("--methods=Zero-Shot", answer="")
 
 
 def test_two_runs_do_not_send_at_once(kaggle, submit, run):
