@@ -1,6 +1,7 @@
 profile: full
 llm:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
+  dtype: float32  # as the committed replies were drawn, so that any CPU finds them
   cache_gb: 10
 tasks: null
 modes: [Zero-Shot, Meta-Informed]

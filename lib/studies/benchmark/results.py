@@ -55,7 +55,8 @@ def gather(run: Run, needed: str = "04_context_blends") -> pd.DataFrame:
         if (table := run.table(f"{name}/scores"))["reference"].isin(current).all():
             tables.append(table)
             continue
-        message = f"{name}'s scores are older than the Context Blends. Run {run.how_to_make(name)}."
+        remedy = f"Run {run.how_to_make(name)}" if name in SCORED_BY else "Enter it again"
+        message = f"{name}'s scores are older than the Context Blends. {remedy}."
         if name == needed:
             raise MissingInput(message)
         print(f"Left out: {message}")
@@ -157,11 +158,12 @@ def in_words(scores: pd.DataFrame, others: Sequence[str]) -> str:
     """A sentence for each contestant and each of `others`, on the ratio of their losses."""
     pairs, lines = for_each(paired_methods)(scores), []
     for pair in pairs[pairs["measure"].eq(RELATIVE_LOSS.column) & pairs["second"].isin(others)].itertuples():
-        winner = pair.first if pair.high < 1 else pair.second if pair.low > 1 else "Neither"
-        interval = f" (90% interval {pair.low:.3f} to {pair.high:.3f})" if pair.low < pair.high else ""
+        winner = pair.first if pair.high < 1 else pair.second if pair.low > 1 else "neither"
+        verdict = f"The 90% interval is {pair.low:.3f} to {pair.high:.3f}, so {winner} is clearly better."
         lines.append(
-            f"{pair.model}: {pair.first} has {pair.difference:.3f} of the loss of {pair.second}{interval}, "
-            f"and wins {pair.wins} of {pair.pairs} tasks. {winner} is clearly better."
+            f"{pair.model}: {pair.first} has {pair.difference:.3f} of the loss of {pair.second}, "
+            f"and wins {pair.wins} of {pair.pairs} tasks. "
+            + (verdict if pair.low < pair.high else "That gives no interval.")
         )
     return "\n".join(lines)
 

@@ -11,6 +11,7 @@ from lib.studies.parameters import read_parameters
 from lib.studies.record import PUBLISHED
 from lib.studies.ridge import asking, learners, prompts, tasks, trials
 from lib.studies.run import ROOT, Run
+from tests.pins import assert_pinned
 from tests.problems import config
 
 TASKS = ["Computers", "SaratogaHouses"]
@@ -68,39 +69,39 @@ def controls(benchmark):
 
 
 PINS = [
-    (protocol, lambda benchmark: protocol.split_rows(2000, benchmark.protocol), {1: "7d117ca0"}),
+    (protocol, lambda benchmark: protocol.split_rows(2000, benchmark.protocol), {1: 1.75754}),
     (
         prompting,
         lambda benchmark: [shown(cells(benchmark, mode)) for mode in prompting.MODES],
-        {1: "016b8fe6"},
+        {1: 1.04980},
     ),
     (
         shuffles,
         lambda benchmark: [c.question.space.grids for c in shuffles.shuffled(cells(benchmark), TASKS, 1)],
-        {1: "9e7934f4"},
+        {1: -0.68998},
     ),
-    (baselines, controls, {1: "3f3cbedd"}),
-    (scoring, blended, {1: "f3d42306"}),
-    (context, field, {1: "8e6a5cba"}),
-    (tasks, lambda _: tasks.draw_tasks(5, 0), {1: "87faa91c"}),
-    (trials, lambda _: [[each.best, each.regrets.round(6) + 0] for each in RIDGE.sets], {1: "5bd92af7"}),
-    (prompts, lambda _: [asking.example_prompts(RIDGE, chat) for chat in (True, False)], {1: "6aabf697"}),
+    (baselines, controls, {1: -0.94728}),
+    (scoring, blended, {1: 3.60251}),
+    (context, field, {1: -1.81944}),
+    (tasks, lambda _: tasks.draw_tasks(5, 0), {1: -0.01683}),
+    (trials, lambda _: [[each.best, each.regrets.round(6) + 0] for each in RIDGE.sets], {1: 2.91842}),
+    (prompts, lambda _: [asking.example_prompts(RIDGE, chat) for chat in (True, False)], {1: -1.43055}),
     (
         asking,
         lambda _: [
             r.seed
             for r in asking.first_requests(RIDGE.sets[1], RIDGE, asking.Decoding([0, 1], 8, 1, True)).values()
         ],
-        {1: "9fe178ed"},
+        {1: -0.74878},
     ),
     (
         learners,
         lambda _: learners.baselines(RIDGE).query("method != 'Logistic regression'")["penalty"].tolist(),
-        {1: "a22db224"},
+        {1: 4.28592},
     ),
 ]
 
 
 @pytest.mark.parametrize(("module", "output", "pinned"), PINS, ids=[pin[0].__name__ for pin in PINS])
 def test_a_step_changes_only_with_its_version(module, output, pinned, benchmark):
-    assert digest(output(benchmark))[:8] == pinned[module.VERSION]
+    assert_pinned(pinned, [module.__name__], list(digest(output(benchmark))))
