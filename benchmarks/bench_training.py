@@ -8,9 +8,9 @@ import numpy as np
 import psutil
 
 from benchmarks.report import Report
-from lib.ensemble.bagging import Trainer
 from lib.ensemble.cost import estimate_seconds
 from lib.ensemble.problem import Problem
+from lib.ensemble.trainer import Trainer
 from lib.ensemble.workers import Workers
 from lib.store import Store
 from lib.studies import suites

@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 
 from lib.ensemble.cost import shape_of
 from lib.ensemble.families import FAMILIES
-from lib.ensemble.fitting import fit_fold
+from lib.ensemble.fitting import Clock, fit_fold
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Space
 from lib.studies.suites import read_training_file, suite
@@ -26,11 +26,11 @@ def problem_of(name: str, rows: int) -> Problem:
 
 def calibrate(family: str, problems: list[Problem]) -> None:
     space, rng = Space.named("paper"), np.random.default_rng(0)
-    fit_fold(problems[0], space.sample(family, rng), 0, 0, DEADLINE)  # pays for the imports
+    fit_fold(problems[0], space.sample(family, rng), 0, 0, Clock(DEADLINE))  # pays for the imports
     operations, seconds, stopped = [], [], []
     for problem in problems * FITS_PER_TABLE:
         config = space.sample(family, rng)
-        result = fit_fold(problem, config, 0, 0, DEADLINE)
+        result = fit_fold(problem, config, 0, 0, Clock(DEADLINE))
         if "failure" not in result or result["seconds"] > DEADLINE:
             operations.append([1, *FAMILIES[family].operations(config.effective, shape_of(problem))])
             seconds.append(result["learner_seconds"])

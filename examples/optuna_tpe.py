@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import optuna
 
-from lib.ensemble.bagging import Trial
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trial import Trial
 from lib.proposers.base import Proposer
 from lib.tables.metadata import Metadata
 

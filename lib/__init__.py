@@ -7,6 +7,7 @@ _HOMES = {
     "MetaBlendClassifier": "lib.estimators",
     "MetaBlendRegressor": "lib.estimators",
     "load": "lib.estimators",
+    "Config": "lib.ensemble.space",
     "read_table": "lib.tables.reading",
     "InputError": "lib.tables.errors",
 }
@@ -15,7 +16,7 @@ __all__ = list(_HOMES)
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
-        raise AttributeError(f"module 'lib' has no attribute {name!r}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -10,10 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from lib.tables.errors import InputError
-
-# The learners import these, where installed, for plots and clusters that the command never uses.
-UNUSED_BY_LEARNERS = ("matplotlib", "graphviz", "plotly", "IPython", "ipywidgets", "dask", "distributed")
+from lib.process import LESS_MEMORY, LeanLearners, leave_a_watcher
+from lib.tables.errors import InputError, printable
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,6 +37,7 @@ def parser() -> Parser:
         "--time-limit", type=float, metavar="SECONDS", help="return the best model found by then"
     )
     fit.add_argument("--folds", type=int, default=5, metavar="N", help="default 5; large tables run fewer")
+    fit.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     fit.add_argument("--quiet", action="store_true", help="show no progress bar")
     _language_model(fit).add_argument("--configs", type=Path, metavar="FILE", help="a saved or pasted reply")
     fit.add_argument("--no-portfolio", action="store_true", help="fit the language model's proposals alone")
@@ -47,7 +46,11 @@ def parser() -> Parser:
     predict.add_argument("model", type=Path)
     predict.add_argument("table", type=Path)
     predict.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="a .csv, .tsv or .parquet file"
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="a .csv, .tsv or .parquet file, or - for standard output",
     )
     predict.add_argument("--proba", action="store_true", help="give each class's probability")
     predict.add_argument(
@@ -73,7 +76,7 @@ def parser() -> Parser:
     for each in (fit, predict, recommend, report):
         each.add_argument("--encoding", default="utf-8", help="of a text file, such as cp1252")
         each.add_argument(
-            "--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', where 1,200 is in doubt"
+            "--decimal", choices=(".", ","), metavar="SEPARATOR", help="'.' or ',', where 1,200 is in doubt"
         )
         each.add_argument("--sheet", help="of a workbook")
     return top
@@ -85,12 +88,14 @@ def _training_table(command: Parser) -> None:
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--task", choices=("regression", "classification", "binary", "multiclass"), help="default: guessed")
     add("--metric", help="rmse, rmsle, mae or r2; auc, nll, accuracy or f1")
+    add("--positive", metavar="LABEL", help="the class that f1 scores; default: 1, true, yes, or the rarer")
     add("--drop", action="extend", nargs="+", default=[], metavar="COLUMN", help="columns not to learn from")
     add("--drop-unlabelled", action="store_true", help="leave out rows whose target is blank")
     add("--weight", metavar="COLUMN", help="each row's weight")
     split = command.add_mutually_exclusive_group()
     split.add_argument("--group", metavar="COLUMN", help="keep each group's rows in one fold")
     split.add_argument("--time", metavar="COLUMN", help="score only on rows later than those trained on")
+    split.add_argument("--fold", metavar="COLUMN", help="each row's fold, for folds of your own")
     add("--seed", type=int, default=0, metavar="N")
     add("--cache", type=Path, metavar="FOLDER", help="keep fits and replies here, for later runs")
 
@@ -101,12 +106,21 @@ def _language_model(command: Parser) -> argparse._MutuallyExclusiveGroup:
     add("--base-url", metavar="URL", help="of the OpenAI-compatible server that runs --llm")
     add("--api-key-env", metavar="NAME", help="the environment variable that holds the server's key")
     add("--zero-shot", action="store_true", help="show the language model no past tasks")
-    add("--max-tokens", type=_positive, default=2000, metavar="N", help="of a reply; default 2000")
+    add(
+        "--max-tokens",
+        type=_positive,
+        default=2000,
+        metavar="N",
+        help="of a reply; default 2000, and 16000 or more for a hosted service",
+    )
     add("--context-tokens", type=_positive, metavar="N", help="the server's room for a prompt and its reply")
     add("--no-schema", action="store_true", help="for a server that takes no JSON schema")
     source = command.add_mutually_exclusive_group()
     source.add_argument(
-        "--llm", metavar="MODEL", help="a Hugging Face name or folder, or a model at --base-url"
+        "--llm",
+        metavar="MODEL",
+        help="SERVICE:MODEL (openai, anthropic, gemini, deepseek, openrouter or ollama), a Hugging Face name "
+        "or folder, or a model at --base-url",
     )
     return source
 
@@ -122,8 +136,6 @@ def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     given = top.parse_args(arguments, argparse.Namespace(started=time.monotonic(), llm=None, base_url=None))
     if given.base_url and not given.llm:
         top.error("--base-url needs --llm, the server's name for its model")
-    if getattr(given, "api_key_env", None) and not given.base_url:
-        top.error("--api-key-env needs --base-url")
     return given
 
 
@@ -133,11 +145,13 @@ def run(given: argparse.Namespace) -> int:
         from lib.automl import commands
 
         getattr(commands, given.command)(given)
+    except BrokenPipeError:  # whoever read the predictions has seen enough
+        return 141
     except (InputError, OSError) as error:
-        print(f"metablend: {error}", file=sys.stderr)
+        print(f"metablend: {printable(str(error))}", file=sys.stderr)
         return 1
     except MemoryError:
-        print("metablend: The memory ran out. Use fewer rows, columns or --threads.", file=sys.stderr)
+        print(f"metablend: The memory ran out. {LESS_MEMORY}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         again = " Run the same command to go on from the fits that were finished." * (given.command == "fit")
@@ -148,11 +162,14 @@ def run(given: argparse.Namespace) -> int:
 
 def main() -> NoReturn:
     """The whole of a process, which lets it take short cuts that a library must not."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed before the start
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     given = parse()
-    if not given.llm:
-        unused = UNUSED_BY_LEARNERS if given.command == "fit" else (*UNUSED_BY_LEARNERS, "sklearn")
-        sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]  # None makes their import fail
-        gc.set_threshold(50_000)  # imports make many objects and little garbage
+    if hasattr(os, "fork"):
+        leave_a_watcher()
+    sys.meta_path.insert(0, LeanLearners())
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(given)

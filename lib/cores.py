@@ -1,8 +1,16 @@
-"""How many cores a study or a local language model may use."""
+"""How many cores a study or a local language model may use, and how to keep a library to one."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import joblib
+from threadpoolctl import ThreadpoolController
+
+_limiting = threading.Lock()
+_threadpools = cache(ThreadpoolController)
 
 
 def allowed_cores() -> int:
@@ -11,3 +19,16 @@ def allowed_cores() -> int:
     if not count.isdecimal():
         raise ValueError(f"WORKERS must be a whole number, not {count!r}.")
     return int(count) or joblib.cpu_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """NumPy's matrix products keep to the calling thread, as the boosters do.
+
+    The limit is the whole process's, so only the first thread to ask sets it, and that one lifts it.
+    """
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_threadpools().limit(limits=1, user_api="blas"))
+        yield

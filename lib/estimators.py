@@ -1,5 +1,6 @@
 """scikit-learn estimators over the same path as the command. docs/your-table.md shows their use."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,13 +20,17 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from lib.automl import proposals, wording
 from lib.automl.model import Model
 from lib.automl.model_file import load_model, save_model
-from lib.automl.options import Options, Table
+from lib.automl.options import Options
 from lib.automl.preparation import Prepared, prepare
 from lib.automl.report import write_report
+from lib.automl.table import Table
 from lib.automl.training import train
 from lib.ensemble.space import Config
-from lib.tables.errors import InputError
-from lib.tables.target import Task
+from lib.tables.bulk import Dialect
+from lib.tables.errors import InputError, printable
+from lib.tables.limits import check_size
+from lib.tables.reading import read_file
+from lib.tables.target import TaskKind
 
 
 class _MetaBlend(BaseEstimator):
@@ -34,6 +40,7 @@ class _MetaBlend(BaseEstimator):
     ----------
     metric : a name, or `function(y_true, predictions[, sample_weight])` with `higher_is_better`.
         By default rmse, auc for two classes, and nll for more.
+    positive : the class that f1 scores. By default 1, True or "yes", or else the rarer of the two.
     folds : at most this many. Large tables run fewer.
     time_limit : seconds for the whole of `fit`.
     llm : a language model to ask for configurations: a name, or settings as in docs/llm.md.
@@ -42,16 +49,18 @@ class _MetaBlend(BaseEstimator):
     use_portfolio : False fits only what `llm` and `configs` give.
     cache : a folder for finished fits, from which an interrupted `fit` goes on.
     n_jobs : threads. None and -1 use every core.
+    scheduler : the address of a Dask cluster to train on. The model is the same.
     verbose : show progress, notes and the leaderboard.
     """
 
-    _task: Task
+    _task: TaskKind
 
     def __init__(
         self,
         *,
         metric: str | Callable[..., float] | None = None,
         higher_is_better: bool | None = None,
+        positive: Any = None,
         folds: int = 5,
         time_limit: float | None = None,
         llm: str | Mapping[str, Any] | None = None,
@@ -61,11 +70,13 @@ class _MetaBlend(BaseEstimator):
         use_portfolio: bool = True,
         cache: str | Path | None = None,
         n_jobs: int | None = None,
+        scheduler: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
     ) -> None:
         self.metric = metric
         self.higher_is_better = higher_is_better
+        self.positive = positive
         self.folds = folds
         self.time_limit = time_limit
         self.llm = llm
@@ -75,13 +86,25 @@ class _MetaBlend(BaseEstimator):
         self.use_portfolio = use_portfolio
         self.cache = cache
         self.n_jobs = n_jobs
+        self.scheduler = scheduler
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None) -> Self:
-        """No group spans two folds. With `times`, a fold is scored only on rows later than its training."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        fold_ids: Any = None,
+    ) -> Self:
+        """No group spans two folds. With `times`, a fold is scored only on rows later than its training.
+
+        `fold_ids` gives each row's fold, for folds of your own.
+        """
         started, options = time.monotonic(), self._options()
-        others = (_column(each) for each in (sample_weight, groups, times))
+        others = (_column(each) for each in (sample_weight, groups, times, fold_ids))
         prepared = prepare(Table(self._frame(X), self._target(y), *others), options)
         self._tell(wording.task_line(prepared))
         chosen = [proposals.from_portfolio(prepared)] if self.use_portfolio else []
@@ -96,8 +119,11 @@ class _MetaBlend(BaseEstimator):
             warnings.warn(warning, UserWarning, stacklevel=2)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._apply(Model.predict, X)
+    def predict(self, X: Any, **reading: Any) -> np.ndarray:
+        """`X` may be a file's path, which is read as the command reads it, with `encoding`,
+        `decimal` and `sheet`.
+        """
+        return self._apply(Model.predict, X, reading)
 
     def prompt(self, X: Any, y: Any) -> str:
         """The prompt for any chat window. Pass the reply as `configs`."""
@@ -122,7 +148,7 @@ class _MetaBlend(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         tags.non_deterministic = self.time_limit is not None
         return tags
 
@@ -141,10 +167,14 @@ class _MetaBlend(BaseEstimator):
         )
         return self
 
-    def _apply(self, method: Callable[..., np.ndarray], X: Any) -> np.ndarray:
+    def _apply(self, method: Callable[..., np.ndarray], X: Any, reading: dict[str, Any]) -> np.ndarray:
         check_is_fitted(self)
-        notes: list[str] = []
-        result = method(self.model_, self._like_training(X), self._threads(), notes)
+        if isinstance(X, str | os.PathLike):
+            file = read_file(Path(X), schema=self.model_.schema, **reading)
+            frame, notes, dialect = file.frame, file.notes, file.dialect
+        else:
+            frame, notes, dialect = self._like_training(X), [], Dialect(decimal=reading.get("decimal") or "")
+        result = method(self.model_, frame, self._threads(), notes, dialect)
         for note in notes:
             warnings.warn(note, UserWarning, stacklevel=3)
         return result
@@ -163,6 +193,8 @@ class _MetaBlend(BaseEstimator):
             self._threads(),
             seed,
             cache,
+            positive=self.positive,
+            scheduler=self.scheduler,
         )
 
     def _threads(self) -> int | None:
@@ -171,19 +203,20 @@ class _MetaBlend(BaseEstimator):
 
     def _ask(self, prepared: Prepared, options: Options) -> proposals.Proposals:
         spec = self.llm if isinstance(self.llm, Mapping) else {"model": self.llm}
-        return proposals.from_llm(
-            prepared, spec, self.zero_shot, self.max_tokens, options.seed, options.store
-        )
+        return proposals.from_llm(prepared, spec, self.zero_shot, self.max_tokens, options)
 
     def _tell(self, *texts: str) -> None:
         if self.verbose:
-            print(wording.printable("\n".join(filter(None, texts))), flush=True)
+            print(printable("\n".join(filter(None, texts))), flush=True)
 
     def _frame(self, X: Any) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
             return X
         if hasattr(X, "to_pandas"):  # Polars and Arrow
             return pd.DataFrame(X.to_pandas())
+        if issparse(X) and X.ndim == 2:
+            check_size(*X.shape)
+            X = X.toarray()
         # NumPy would turn the numbers in a list of mixed rows into text.
         rows = np.array(X, object) if isinstance(X, list | tuple) else X
         return pd.DataFrame(
@@ -191,9 +224,13 @@ class _MetaBlend(BaseEstimator):
         ).infer_objects()
 
     def _like_training(self, X: Any) -> pd.DataFrame:
-        """Columns are matched by name, or by position if either side has none."""
+        """Columns are matched by name, or by position if either side has none.
+
+        Numbers that label them count.
+        """
         frame = self._frame(X)
-        if _has_names(X) and hasattr(self, "feature_names_in_"):
+        reordered = isinstance(X, pd.DataFrame) and sorted(map(str, X.columns)) == sorted(self.model_.columns)
+        if reordered or (_has_names(X) and hasattr(self, "feature_names_in_")):
             return frame
         if frame.shape[1] != self.n_features_in_:
             raise InputError(
@@ -214,9 +251,9 @@ class MetaBlendClassifier(ClassifierMixin, _MetaBlend):
     __doc__ = _MetaBlend.__doc__
     _task = "classification"
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
-        return self._apply(Model.outputs, X)
+    def predict_proba(self, X: Any, **reading: Any) -> np.ndarray:
+        """A column for each of `classes_`. `X` is as for `predict`."""
+        return self._apply(Model.outputs, X, reading)
 
     def _target(self, y: Any) -> pd.Series:
         target = super()._target(y)

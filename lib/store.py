@@ -1,16 +1,15 @@
 """A cache of costly results, each filed under a hash of all that decides it."""
 
-import ast
 import gc
 import hashlib
 import json
+import os
 import threading
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, is_dataclass
-from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -64,27 +63,24 @@ def read_arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
         return dict(archive)
 
 
-@cache
-def code_version(*sources: Path) -> str:
-    """Hash source files and folders, so that no result outlives its code. Comments do not count."""
-    files = sorted(file for source in sources for file in (source, *source.rglob("*")) if file.is_file())
-    texts = {
-        file: file.read_text("utf-8") for file in files if file.suffix in {".py", ".json", ".md", ".toml"}
-    }
-    with _parsing():
-        code = [
-            ast.unparse(ast.parse(text)) if file.suffix == ".py" else text for file, text in texts.items()
-        ]
-    return digest(code)
-
-
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block has finished."""
+    """Yield a scratch path that replaces `path` once the block has finished.
+
+    A link stays a link, and a file that is replaced keeps its permissions, and its owner where that
+    is allowed.
+    """
+    name, path = path.name, path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{name[-100:]}")
     try:
+        if old := path.stat() if path.exists() else None:
+            scratch.touch(0o600)
         yield scratch
+        if old:
+            with suppress(PermissionError, AttributeError):  # Windows has no chown
+                os.chown(scratch, old.st_uid, old.st_gid)
+            scratch.chmod(old.st_mode)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

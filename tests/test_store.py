@@ -2,14 +2,13 @@ import gc
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lib.store import Store, atomic, code_version, digest
+from lib.store import Store, atomic, digest
 
 ENTRY = {"text": "naïve", "number": 0.1, "array": np.arange(50, dtype=np.float32)}
 
@@ -55,13 +54,6 @@ def test_a_digest_sees_values_shape_and_type(values):
     assert digest(array) not in map(digest, others)
 
 
-def test_code_version_ignores_comments_alone(tmp_path):
-    for name, text in {"a": "x = 1\n", "b": "x = 1  # why\n", "c": "x = 2\n"}.items():
-        (tmp_path / f"{name}.py").write_text(text)
-    first, commented, changed = (code_version(tmp_path / f"{name}.py") for name in "abc")
-    assert first == commented != changed
-
-
 class Litter:
     """Garbage whose collection lets another thread run, and leaves more garbage."""
 
@@ -74,14 +66,14 @@ class Litter:
             Litter(self.stop)
 
 
-def test_threads_read_entries_and_code_while_garbage_is_collected(tmp_path):
+def test_threads_read_entries_while_garbage_is_collected(tmp_path):
     store, stop = Store(tmp_path), threading.Event()
     store.put("fits", "abc", ENTRY)
 
     def read(depth):
         if depth:  # the fault shows between parses at different depths of the stack
             return read(depth - 1)
-        return code_version.__wrapped__(Path(__file__)), store.get("fits", "abc")["text"]
+        return store.get("fits", "abc")["text"]
 
     Litter(stop)
     try:

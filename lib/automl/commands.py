@@ -5,26 +5,37 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
 from lib.automl import proposals, wording
 from lib.automl.model_file import load_model, save_model
-from lib.automl.options import Options, Table
+from lib.automl.options import Options
 from lib.automl.preparation import Prepared, prepare
-from lib.automl.report import write_report
+from lib.automl.report import page, write_report
+from lib.automl.table import Table
 from lib.automl.training import train
 from lib.store import atomic
-from lib.tables.errors import InputError, listed
-from lib.tables.reading import read_table
+from lib.tables.errors import InputError, listed, printable
+from lib.tables.reading import TableFile, read_file
 from lib.tables.target import Unlabelled
+from lib.tables.writing import STANDARD_OUTPUT, separator_for, write_table
 
 
 def fit(given: Namespace) -> None:
     _check_output(given.out, given.table, given.configs)
+    if given.out == STANDARD_OUTPUT or given.out.suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".parquet",
+        ".xlsx",
+        ".html",
+    ):
+        raise InputError(f"--out {given.out} cannot hold a model. Name a file such as model.mb.")
     if given.no_portfolio and not (given.llm or given.configs):
         raise InputError("--no-portfolio leaves nothing to fit. Add --llm or --configs.")
     chosen = [proposals.from_user(given.configs)] if given.configs else []
@@ -35,6 +46,7 @@ def fit(given: Namespace) -> None:
         time_limit=given.time_limit,
         threads=given.threads,
         cache=given.cache or resume,
+        scheduler=given.scheduler,
     )
     prepared = _prepare(given, options)
     if resume.is_dir() and not given.cache:
@@ -57,8 +69,7 @@ def fit(given: Namespace) -> None:
 
 def predict(given: Namespace) -> None:
     _check_output(given.out, given.table, given.model)
-    if given.out.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError("Predictions are written as CSV, TSV or Parquet. Give --out such a name.")
+    separator_for(given.out)
     model = load_model(given.model)
     if given.proba and not model.classes:
         raise InputError(
@@ -67,15 +78,13 @@ def predict(given: Namespace) -> None:
     names = list(map(str, model.classes)) if given.proba else [model.target]
     if clash := set(given.id) & set(names):
         raise InputError(f"--id {listed(clash)} is also the name of a predicted column.")
-    frame = _read(given, given.id, schema=model.schema)
-    notes: list[str] = []
-    values = (model.outputs if given.proba else model.predict)(frame, given.threads, notes)
-    ids = frame[list(dict.fromkeys(given.id))].reset_index(drop=True)
-    table = pd.concat([ids, pd.DataFrame(values, columns=names)], axis=1)
-    with atomic(given.out) as scratch:
-        _write(table, scratch, given.out.name)
+    file, notes = _read(given, given.id, schema=model.schema), list[str]()
+    values = (model.outputs if given.proba else model.predict)(file.frame, given.threads, notes, file.dialect)
+    ids = file.frame[list(dict.fromkeys(given.id))].reset_index(drop=True)
     _say_notes(notes)
-    _show(f"Saved {len(table):,} predictions in {given.out}.")
+    write_table([pd.concat([ids, pd.DataFrame(values, columns=names)], axis=1)], given.out)
+    if given.out != STANDARD_OUTPUT:
+        _show(f"Saved {len(values):,} predictions in {given.out}.")
 
 
 def recommend(given: Namespace) -> None:
@@ -90,41 +99,60 @@ def recommend(given: Namespace) -> None:
         _say_notes(advice.notes if given.llm else ["No --llm was given, so this is the portfolio."])
         text = advice.as_reply()
         shown = f"{advice.reasoning}\n\n{replace(advice, reasoning='').as_reply()}".strip()
-    if given.out:
+    if given.out and given.out != STANDARD_OUTPUT:
         with atomic(given.out) as scratch:
             scratch.write_text(f"{text}\n", "utf-8")
-    _show(shown)
+    _show(text if given.out == STANDARD_OUTPUT else shown)
 
 
 def report(given: Namespace) -> None:
     _check_output(given.out, given.model, given.table)
+    if given.out.suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(
+            f"The report is a web page, so {given.out} cannot hold it. Name a file such as report.html."
+        )
     model, table = load_model(given.model), None
     if given.table:
-        frame = _read(given, [model.target], schema=model.schema)
-        table = Table(frame, frame[model.target])
+        file = _read(given, [model.target], schema=model.schema)
+        table = Table(file.frame, file.frame[model.target], dialect=file.dialect)
+    if given.out == STANDARD_OUTPUT:
+        return _show(page(model, table))
     write_report(model, given.out, table)
     _show(f"Saved {given.out}.")
 
 
 def _options(given: Namespace, **more: Any) -> Options:
-    return Options(given.task, given.metric, seed=given.seed, drop_unlabelled=given.drop_unlabelled, **more)
-
-
-def _read(given: Namespace, as_written: list[str], **more: Any) -> pd.DataFrame:
-    return read_table(
-        given.table, as_written, encoding=given.encoding, decimal=given.decimal, sheet=given.sheet, **more
+    return Options(
+        given.task,
+        given.metric,
+        seed=given.seed,
+        drop_unlabelled=given.drop_unlabelled,
+        positive=given.positive,
+        **more,
     )
 
 
+def _read(given: Namespace, as_written: list[str], **more: Any) -> TableFile:
+    file = read_file(
+        given.table, as_written, encoding=given.encoding, decimal=given.decimal, sheet=given.sheet, **more
+    )
+    _say_notes(file.notes)
+    return file
+
+
 def _prepare(given: Namespace, options: Options) -> Prepared:
-    roles = [name for name in (given.target, given.weight, given.group) if name is not None]
-    if given.target in (given.weight, given.group, *given.drop):
+    roles = [name for name in (given.target, given.weight, given.group, given.fold) if name is not None]
+    if given.target in (given.weight, given.group, given.fold, *given.drop):
         raise InputError(
             f"{listed([given.target])} is the target, so it cannot also be dropped, a weight or a group."
         )
-    frame = _read(given, [*roles, *given.drop, *filter(None, [given.time])])
-    others = (None if name is None else frame[name] for name in (given.weight, given.group, given.time))
-    table = Table(frame.drop(columns=[*roles, *given.drop]), frame[given.target], *others)
+    file = _read(given, [*roles, *given.drop, *filter(None, [given.time])])
+    target, weights, groups, times, fold_ids = map(
+        file.frame.get, (given.target, given.weight, given.group, given.time, given.fold)
+    )
+    table = Table(
+        file.frame.drop(columns=[*roles, *given.drop]), target, weights, groups, times, fold_ids, file.dialect
+    )
     try:
         prepared = prepare(table, options)
     except Unlabelled as error:
@@ -139,27 +167,22 @@ def _prepare(given: Namespace, options: Options) -> Prepared:
 def _ask(given: Namespace, prepared: Prepared, options: Options) -> proposals.Proposals:
     spec = {"model": given.llm, "schema": not given.no_schema, "context_tokens": given.context_tokens}
     if given.base_url:
-        spec |= {"backend": "server", "base_url": given.base_url, "api_key_env": given.api_key_env}
+        spec |= {"backend": "server", "base_url": given.base_url}
+    if given.api_key_env:
+        spec |= {"api_key_env": given.api_key_env}
     _say(f"Asking {given.llm}, which sees aggregate figures alone.")
-    return proposals.from_llm(prepared, spec, given.zero_shot, given.max_tokens, options.seed, options.store)
-
-
-def _write(table: pd.DataFrame, path: Path, name: str) -> None:
-    suffixes = Path(name.lower()).suffixes
-    if ".parquet" in suffixes[-1:]:
-        table.to_parquet(path, index=False)
-        return
-    inner = {"method": "zip", "archive_name": Path(name).stem} if ".zip" in suffixes[-1:] else "infer"
-    table.to_csv(path, index=False, sep="\t" if ".tsv" in suffixes[-2:] else ",", compression=inner)
+    return proposals.from_llm(prepared, spec, given.zero_shot, given.max_tokens, options)
 
 
 def _check_output(out: Path, *inputs: Path | None) -> None:
     """Before the work, so that none is lost."""
+    if out == STANDARD_OUTPUT:
+        return
     if out.exists() and not out.is_file():
         raise InputError(f"--out must name a file, and {out} is not one.")
     if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
         raise InputError(f"--out would overwrite {out}, which this command reads. Choose another name.")
-    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    folder = next(parent for parent in out.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{out} cannot be written, since {folder} is no folder that you can write to.")
 
@@ -173,11 +196,16 @@ def _forget(resume: Path) -> None:
 
 
 def _show(text: str) -> None:
-    print(wording.printable(text), flush=True)
+    _print(text, sys.stdout)
 
 
 def _say(text: str) -> None:
-    print(wording.printable(text), file=sys.stderr, flush=True)
+    _print(text, sys.stderr)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    with suppress(BrokenPipeError):  # a reader that has gone must not cost the model
+        print(printable(text), file=stream, flush=True)
 
 
 def _say_notes(notes: Iterable[str], label: str = "Note") -> None:

@@ -9,10 +9,11 @@ import numpy as np
 
 from lib.automl.metric_choice import smooth_metric
 from lib.automl.model import Model
-from lib.automl.options import Table
 from lib.automl.scoring import labelled_rows
+from lib.automl.table import Table
 from lib.tables.errors import InputError, listed
 from lib.tables.metrics import Metric
+from lib.tables.typed import TypedTable
 
 ROWS_AT_ONCE = 4000
 GIVEN_ROWS = (100, 5000)
@@ -25,38 +26,40 @@ def importance_on(model: Model, table: Table) -> dict[str, Any] | None:
     if model.classes and len(unknown := table.target[target == len(model.classes)].unique()):
         raise InputError(f"The model knows no class {listed(unknown)}. It has {listed(model.classes)}.")
     features, metric = (
-        model.schema.encode(table.features),
+        model.schema.read(table.features, None, table.dialect),
         smooth_metric(model.summary.metric, bool(model.classes)),
     )
     rows = int(np.clip(GIVEN_PREDICTIONS // len(model.schema.names), *GIVEN_ROWS))
-    return permutation_importance(
-        model.ensemble.predict, features, target, table.weights, model.schema.sources, metric, rows
-    )
+    return permutation_importance(model.ensemble.predict, features, target, table.weights, metric, rows)
 
 
 def permutation_importance(
-    predict: Callable[[np.ndarray], np.ndarray],
-    features: np.ndarray,
+    predict: Callable[[TypedTable], np.ndarray],
+    table: TypedTable,
     target: np.ndarray,
     weights: np.ndarray | None,
-    sources: list[str],
     metric: Metric,
     most_rows: int,
     ends: float = math.inf,
 ) -> dict[str, Any] | None:
     """None if the clock passes `ends` first. The features of one source, such as a date's, move together."""
     rows = np.random.default_rng(0).permutation(len(target))[:most_rows]
-    features, target = features[rows], target[rows]
+    table, target = table.take(rows), target[rows]
     scorer = metric.weighted(None if weights is None else weights[rows])
-    names, source_of = list(dict.fromkeys(sources)), np.array(sources, object)
+    names, own = list(dict.fromkeys(table.sources)), np.arange(len(rows))
     # The rows are in random order, so the next row's value is a shuffle that leaves no row its own.
-    shuffled = np.roll(features, 1, axis=0)
-    masks = [np.zeros(len(sources), bool), *(source_of == name for name in names)]
+    turns, shuffled = [None, *names], np.roll(own, 1)
     losses, step = [], max(ROWS_AT_ONCE // len(rows), 1)
-    for start in range(0, len(masks), step):
+    for start in range(0, len(turns), step):
         if time.monotonic() > ends:
             return None
-        tables = [np.where(mask, shuffled, features) for mask in masks[start : start + step]]
-        losses += [scorer.loss(target, each) for each in np.split(predict(np.vstack(tables)), len(tables))]
+        batch = turns[start : start + step]
+        donors = {
+            name: np.concatenate([shuffled if turn == name else own for turn in batch])
+            for name in batch
+            if name is not None
+        }
+        predictions = predict(table.take(np.tile(own, len(batch)), donors))
+        losses += [scorer.loss(target, each) for each in np.split(predictions, len(batch))]
     rises = sorted(zip(names, np.subtract(losses[1:], losses[0]).tolist(), strict=True), key=lambda x: -x[1])
     return {"metric": metric.name, "rows": len(rows), "loss": losses[0], "rises": [list(x) for x in rises]}

@@ -6,35 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from lib.automl.options import Options
-from lib.tables.errors import InputError, counted
+from lib.tables.errors import InputError
 from lib.tables.metrics import METRICS, Metric, custom_metric, metric_for
-from lib.tables.target import Target
+from lib.tables.target import Target, TaskKind
 
 DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
+
+
+def task_for(options: Options) -> TaskKind | None:
+    """A metric for regression says that whole numbers are quantities, and not classes."""
+    metric = METRICS.get(options.metric) if isinstance(options.metric, str) else None
+    return options.task or ("regression" if metric and metric.kinds == ("regression",) else None)
 
 
 def chosen_metric(target: Target, weights: np.ndarray | None, options: Options) -> Metric:
     if callable(options.metric):
         return _tried_out(options.metric, bool(options.higher_is_better), target, weights)
-    metric = metric_for(target.kind, options.metric or DEFAULT_METRICS[target.kind])
-    if metric.log_target and (negative := (target.values < 0).sum()):
+    metric = metric_for(target.kind, options.metric or DEFAULT_METRICS[target.kind]).checked_on(target.values)
+    if metric.positive is None and options.positive is not None:
+        scoring_one = [each.name for each in METRICS.values() if each.positive is not None]
         raise InputError(
-            f"The target is negative in {counted(negative, 'row')}, which {metric.name} cannot score. "
-            "Use rmse."
+            f"{metric.name} treats all classes alike. A positive class is for {' or '.join(scoring_one)}."
         )
-    return metric
+    return metric if metric.positive is None else metric.scoring(target.positive_class(options.positive))
 
 
 def smooth_metric(name: str, classifies: bool) -> Metric:
     """The nearest metric to `name` that any rows can be scored by, however few."""
-    return METRICS["nll" if classifies else name if name in ("mae", "rmsle") else "rmse"]
+    own = METRICS.get(name)
+    return METRICS["nll"] if classifies else own if own and not own.needs_variety else METRICS["rmse"]
 
 
 def can_score(metric: Metric, target: Target, rows: np.ndarray) -> bool:
     """AUC and F1 need both classes, and R2 a target that varies. A user's function may need either."""
-    if metric in METRICS.values() and metric.name not in ("auc", "f1", "r2"):
-        return True
-    return len(np.unique(target.values[rows])) >= max(len(target.classes), 2)
+    return not metric.needs_variety or len(np.unique(target.values[rows])) >= max(len(target.classes), 2)
 
 
 def _tried_out(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lib.automl.threshold import choose
-from lib.ensemble.racing import Ensemble
+from lib.ensemble.ensemble import Ensemble
+from lib.tables.bulk import FRAME, Dialect
 from lib.tables.metrics import Kind
 from lib.tables.schema import Schema
 
@@ -32,6 +33,7 @@ class Summary:
     warnings: list[str]
     curves: dict[str, Any]
     importance: dict[str, Any] | None
+    positive: int = 1  # the position of the class that a metric such as f1 scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +48,26 @@ class Model:
     summary: Summary
 
     def outputs(
-        self, frame: pd.DataFrame, threads: int | None = None, notes: list[str] | None = None
+        self,
+        frame: pd.DataFrame,
+        threads: int | None = None,
+        notes: list[str] | None = None,
+        dialect: Dialect = FRAME,
     ) -> np.ndarray:
         """Numbers for regression, or a probability for each class. `notes` gets what was unreadable."""
-        outputs = self.ensemble.predict(self.schema.encode(frame, notes), threads)
+        outputs = self.ensemble.predict(self.schema.read(frame, notes, dialect), threads)
         # The learners' float32 sums can be off by more than scikit-learn's metrics allow.
         return outputs / outputs.sum(axis=1, keepdims=True) if self.classes else outputs
 
     def predict(
-        self, frame: pd.DataFrame, threads: int | None = None, notes: list[str] | None = None
+        self,
+        frame: pd.DataFrame,
+        threads: int | None = None,
+        notes: list[str] | None = None,
+        dialect: Dialect = FRAME,
     ) -> np.ndarray:
         """Numbers, or labels as the user gave them."""
-        outputs = self.outputs(frame, threads, notes)
+        outputs = self.outputs(frame, threads, notes, dialect)
         return self.labels[choose(outputs, self.threshold)] if self.classes else outputs
 
     @property

@@ -12,14 +12,14 @@ import joblib
 import pyarrow as pa
 
 from lib.automl.model import Model, Summary
+from lib.ensemble.ensemble import Ensemble
 from lib.ensemble.fold_model import FoldModel
-from lib.ensemble.racing import Ensemble
 from lib.store import atomic
 from lib.tables.errors import InputError
 from lib.tables.schema import Schema
 
 FORMAT = "metablend model"
-VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "model.json"
 
 
@@ -33,7 +33,7 @@ def save_model(model: Model, path: str | Path) -> None:
         parts |= named
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": FORMAT_VERSION,
         "written_by": version("metablend"),
         "target": model.target,
         "kind": model.kind,
@@ -70,21 +70,33 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> Model:
     header: dict[str, Any] = json.loads(archive.read(HEADER))
     if header["format"] != FORMAT:
         raise ValueError(header["format"])
-    if header["version"] > VERSION:
+    if header["version"] > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {header['version']:d}, and this metablend reads up to version "
-            f"{VERSION}. Upgrade metablend to open it."
+            f"{FORMAT_VERSION}. Upgrade metablend to open it."
         )
+    encoders: dict[str, Any] = {}
     members = [
-        (member["weight"], [_unpack(archive.read(name)) for name in member["folds"]])
+        (member["weight"], [_unpack(archive.read(name), encoders) for name in member["folds"]])
         for member in header["members"]
     ]
     return Model(
         **{name: header[name] for name in ("target", "kind", "classes", "threshold", "columns")},
-        schema=Schema.from_json(header["schema"]),
+        schema=Schema.from_json(
+            header["schema"] if header["version"] > 1 else upgraded_schema(header["schema"])
+        ),
         ensemble=Ensemble(members),
         summary=Summary(**header["summary"]),
     )
+
+
+def upgraded_schema(saved: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 left a number's usual decimal separator unsaid, and moved every time zone to UTC."""
+    unsaid = {"number": {"decimal": saved["decimal"]}, "date": {"zone": 0}}
+    return saved | {
+        "label_rows": 0,
+        "columns": [unsaid.get(each["type"], {}) | each for each in saved["columns"]],
+    }
 
 
 def _pool() -> ThreadPoolExecutor:
@@ -96,5 +108,5 @@ def _pack(model: FoldModel) -> bytes:
     return pa.compress(model.dump(), "zstd", asbytes=True)
 
 
-def _unpack(packed: bytes) -> FoldModel:
-    return FoldModel.load(pa.input_stream(pa.py_buffer(packed), compression="zstd").read())
+def _unpack(packed: bytes, encoders: dict[str, Any]) -> FoldModel:
+    return FoldModel.load(pa.input_stream(pa.py_buffer(packed), compression="zstd").read(), encoders)

@@ -1,4 +1,4 @@
-"""What a user hands over: a table, and choices about the fit."""
+"""A user's choices about a fit."""
 
 import math
 from collections.abc import Callable
@@ -7,32 +7,14 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from lib.store import Store
 from lib.tables.errors import InputError
-from lib.tables.target import Task
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Everything is matched to the rows by position, never by index."""
-
-    features: pd.DataFrame
-    target: pd.Series
-    weights: Any = None
-    groups: Any = None
-    times: Any = None
-
-    def only(self, rows: np.ndarray) -> "Table":
-        parts: list[Any] = [None if each is None else each[rows] for each in vars(self).values()]
-        return Table(*parts)
+from lib.tables.target import TaskKind
 
 
 @dataclass(frozen=True)
 class Options:
-    task: Task | None = None
+    task: TaskKind | None = None
     metric: str | Callable[..., float] | None = None
     higher_is_better: bool | None = None  # of a metric that is a function
     folds: int = 5
@@ -41,6 +23,8 @@ class Options:
     seed: int = 0
     cache: Path | None = None
     drop_unlabelled: bool = False
+    positive: Any = None  # the label of the class that f1 scores
+    scheduler: str | None = None  # the address of a Dask cluster
 
     def __post_init__(self) -> None:
         _check_whole("The number of folds", self.folds, 2)

@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lib.automl import folds
-from lib.automl.metric_choice import can_score, chosen_metric, smooth_metric
-from lib.automl.options import Options, Table
+from lib.automl.copies import copy_groups, joined
+from lib.automl.metric_choice import can_score, chosen_metric, smooth_metric, task_for
+from lib.automl.options import Options
+from lib.automl.table import Table
+from lib.ensemble import folds
 from lib.ensemble.problem import Problem
 from lib.tables.cells import Cells
 from lib.tables.dates import as_times
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_size
-from lib.tables.metrics import LABEL_METRICS, Metric, check_weights
-from lib.tables.numbers import as_numbers
+from lib.tables.metrics import Metric
 from lib.tables.schema import Schema
-from lib.tables.target import Target, Task, unlabelled
+from lib.tables.target import Target
+
+FINAL_FOLDS = 5  # drawn at random, on which a blend that was chosen in time order is trained anew
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Prepared:
     metric: Metric  # the user's. The problem's own, which steers the blend, may stand in for it
     problem: Problem
     split: str  # how the folds were drawn, in words
+    final_folds: np.ndarray | None  # if the problem's folds never train on the latest rows
     notes: list[str]
 
     @property
@@ -37,17 +41,20 @@ class Prepared:
 
 
 def prepare(table: Table, options: Options) -> Prepared:
-    table, notes = usable_rows(table, options.drop_unlabelled, options.task)
-    target = Target.of(table.target, options.task)
+    task = task_for(options)
+    table, notes = table.usable(options.drop_unlabelled, task)
+    target = Target.of(table.target, task, table.dialect)
     metric = chosen_metric(target, table.weights, options)
-    assignment, split = _folds(table, target, options)
-    notes += _rare_classes(target, assignment, table.times is not None)
-    schema = Schema.of(table.features)
+    schema = Schema.of(table.features, table.dialect)
     check_size(len(target.values), len(schema.sources), len(target.classes))
-    features = schema.encode(table.features)
+    typed = schema.read(table.features, None, table.dialect)
+    strata = target.strata
+    copies, in_time_order = copy_groups(typed, target.values), table.times is not None
+    assignment, split = _folds(table, strata, copies, options, notes)
+    notes += _rare_classes(target, assignment, in_time_order)
 
     steering = metric
-    if metric.name in LABEL_METRICS:  # counts of right labels are too coarse to choose weights by
+    if metric.of_labels:  # counts of right labels are too coarse to choose weights by
         steering = smooth_metric(metric.name, bool(target.classes))
     elif not can_score(metric, target, assignment == 0):
         steering = smooth_metric(metric.name, bool(target.classes))
@@ -55,54 +62,56 @@ def prepare(table: Table, options: Options) -> Prepared:
             f"One fold is too small or too uniform for {metric.name}, so {steering.name} guides the blend."
         )
     problem = Problem(
-        features,
-        schema.categorical,
-        target.values,
-        target.classes,
-        steering,
-        assignment[None],
-        features[:0],
-        table.weights,
-        in_time_order=table.times is not None,
+        typed, target.values, target.classes, steering, assignment[None], None, table.weights, in_time_order
     )
+    final_folds = None
+    if in_time_order:
+        units = np.arange(len(strata)) if copies is None else copies
+        final_folds = folds.deal(
+            np.zeros(units.max() + 1), min(FINAL_FOLDS, units.max() + 1), 1, options.seed
+        )[:, units]
     name = "prediction" if table.target.name is None else str(table.target.name)
-    return Prepared(name, list(map(str, table.features)), schema, target, metric, problem, split, notes)
-
-
-def usable_rows(table: Table, drop_unlabelled: bool, task: Task | None) -> tuple[Table, list[str]]:
-    """The rows that count, with their weights as an array, and notes on the other rows."""
-    count, notes = len(table.features), []
-    given = {"labels": table.target, "weights": table.weights, "groups": table.groups, "times": table.times}
-    for what, values in given.items():
-        if values is not None and (shape := np.shape(values)) != (count,):
-            raise InputError(f"The table has {count:,} rows, but the {what} have the shape {shape}.")
-    target, weights, groups, times = (
-        values if values is None or isinstance(values, pd.Series) else pd.Series(values, name=what)
-        for what, values in given.items()
+    return Prepared(
+        name, list(map(str, table.features)), schema, target, metric, problem, split, final_folds, notes
     )
-    table = Table(table.features, target, None if weights is None else as_numbers(weights), groups, times)
-    if drop_unlabelled and (blank := unlabelled(target, task)).any():
-        table = table.only(~blank)
-        notes.append(f"Left out {counted(blank.sum(), 'row')} with no target.")
-    if weights is not None and (idle := check_weights(table.weights) == 0).any():
-        table = table.only(~idle)
-        notes.append(f"Left out {counted(idle.sum(), 'row')} of weight 0.")
-    return table, notes
 
 
-def _folds(table: Table, target: Target, options: Options) -> tuple[np.ndarray, str]:
-    if table.groups is not None and table.times is not None:
-        raise InputError("Folds follow either groups or time. Give one of the two.")
+def _folds(
+    table: Table, strata: np.ndarray, copies: np.ndarray | None, options: Options, notes: list[str]
+) -> tuple[np.ndarray, str]:
+    if sum(each is not None for each in (table.groups, table.times, table.fold_ids)) > 1:
+        raise InputError("Folds follow either groups or time, or are given. Choose one of those.")
+    if table.fold_ids is not None:
+        return folds.as_given(_codes("fold", table.fold_ids)), "as given"
     if table.times is not None:
-        times = as_times(table.times)
+        times = as_times(table.times, table.dialect)
         _refuse_blanks("time", np.isnan(times))
-        return folds.by_time(times, options.folds, len(target.classes)), "in time order"
-    classes = target.values if target.classes else np.zeros(len(target.values), int)
-    if table.groups is None:
-        return folds.at_random(classes, options.folds, options.seed), "drawn at random"
-    groups = Cells.of(table.groups).codes
-    _refuse_blanks("group", groups < 0)
-    return folds.by_group(groups, classes, options.folds, options.seed), "of whole groups"
+        if copies is not None:  # a copy is no news, so it counts from when its first came
+            np.minimum.at(first := np.full(copies.max() + 1, np.inf), copies, times)
+            times = first[copies]
+        return folds.by_time(times, options.folds, int(strata.max()) + 1), "in time order"
+    groups = np.arange(len(strata)) if table.groups is None else _codes("group", table.groups)
+    if copies is not None:
+        together = copies if table.groups is None else joined(groups, copies)
+        extra = counted(len(copies) - copies.max() - 1, "row")
+        if np.bincount(together).max() <= max(len(groups) / 2, np.bincount(groups).max()):
+            groups = together
+            notes.append(f"The table repeats {extra}. Each copy is in the fold of its original.")
+        else:
+            notes.append(
+                f"The table repeats {extra}, and too widely for copies to share a fold. That "
+                "flatters the score."
+            )
+    split = "drawn at random" if table.groups is None else "of whole groups"
+    return folds.by_group(groups, strata, options.folds, options.seed), split
+
+
+def _codes(what: str, column: pd.Series) -> np.ndarray:
+    """Each row's value by number: in sorted order for folds, and in order of appearance for groups."""
+    cells = Cells.of(column)
+    _refuse_blanks(what, cells.codes < 0)
+    ranks = np.argsort(np.argsort([text.rjust(20) for text in cells.texts]))
+    return ranks[cells.codes] if what == "fold" else cells.codes
 
 
 def _refuse_blanks(what: str, blank: np.ndarray) -> None:

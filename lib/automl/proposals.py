@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import pandas as pd
 
+from lib.automl.options import Options
 from lib.automl.preparation import Prepared
 from lib.ensemble.space import Config, Space
 from lib.proposers.base import ENSEMBLE_SIZE
@@ -16,13 +17,13 @@ from lib.proposers.portfolio import portfolio, shipped_supports
 from lib.proposers.prompts import Prompter
 from lib.proposers.replies import find_answer, take_rows
 from lib.proposers.supports import Support, eligible, nearest
-from lib.store import Store
 from lib.tables.errors import InputError
 from lib.tables.metadata import Metadata, describe
 from lib.tables.metrics import METRICS
 
 TASK_NAME = "new_table"  # a file's name could tell what it holds
 SUPPORTS = 6
+MODULES = {"local": ["torch", "transformers", "llguidance"], "batch": []}  # that a back end needs
 PROMPTER = Prompter(reasoning_characters=600)
 
 
@@ -78,24 +79,25 @@ def prompt(prepared: Prepared, zero_shot: bool = False) -> str:
 
 
 def from_llm(
-    prepared: Prepared, spec: Mapping[str, Any], zero_shot: bool, max_tokens: int, seed: int, store: Store
+    prepared: Prepared, spec: Mapping[str, Any], zero_shot: bool, max_tokens: int, options: Options
 ) -> Proposals:
-    _require(
-        ["openai"] if spec.get("backend", "local") != "local" else ["torch", "transformers", "llguidance"]
-    )
     # Imported here, since a fit without a language model should not wait for them.
-    from lib.llm import BudgetReached, ServerError, open_llm
+    from lib.llm import BudgetReached, RepliesAwaited, ServerError, open_llm, read_spec
     from lib.proposers.advice import Adviser, Question
 
     metadata = _metadata(prepared)
     question = Question(
-        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), Space.named("tuned"), seed
+        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), Space.named("tuned"), options.seed
     )
     try:
-        with open_llm(spec, store) as llm:
+        backend = read_spec(spec).backend
+        _require(MODULES.get(backend, ["openai"]))
+        with open_llm(
+            {"threads": options.threads, **spec} if backend == "local" else spec, options.store
+        ) as llm:
             adviser = Adviser(llm, PROMPTER, max_tokens=max_tokens)
             [advice] = adviser.advise([adviser.within_context(question)])
-    except (BudgetReached, ServerError, OSError, ValueError) as error:
+    except (BudgetReached, RepliesAwaited, ServerError, OSError, ValueError) as error:
         raise InputError(f"The language model gave no advice. {error}") from error
     if not advice.configs:
         remedy = "Allow it more tokens" if advice.repairs["cut_short"] else "Try another model"
@@ -116,13 +118,9 @@ def _require(modules: Sequence[str]) -> None:
 
 
 def _metadata(prepared: Prepared) -> Metadata:
-    """Described from the encoded matrix, which has no name or label to give away."""
+    metric = prepared.metric.name if prepared.metric.name in METRICS else "custom"
     problem = prepared.problem
-    features = pd.DataFrame(problem.features).astype(
-        {position: "category" for position, is_coded in enumerate(problem.categorical) if is_coded}
-    )
-    metric = prepared.metric.name if prepared.metric in METRICS.values() else "custom"
-    return describe(features, pd.Series(problem.target), prepared.target.kind, metric)
+    return describe(problem.table.anonymous(), pd.Series(problem.target), prepared.target.kind, metric)
 
 
 def _supports(metadata: Metadata) -> list[Support]:

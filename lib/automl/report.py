@@ -8,7 +8,7 @@ from typing import Any
 from lib.automl import charts, wording
 from lib.automl.importance import importance_on
 from lib.automl.model import Model
-from lib.automl.options import Table
+from lib.automl.table import Table
 from lib.store import atomic
 from lib.tables.errors import listed
 
@@ -17,16 +17,20 @@ POLICY = "default-src 'none'; style-src 'unsafe-inline'"  # the browser runs and
 
 
 def write_report(model: Model, path: str | Path, table: Table | None = None) -> None:
+    text = page(model, table)
+    with atomic(Path(path)) as scratch:
+        scratch.write_text(text, "utf-8", "backslashreplace")
+
+
+def page(model: Model, table: Table | None = None) -> str:
     """With labelled rows in `table`, importance is measured anew on them."""
-    page = (
+    return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{_tag('title', f'metablend: {model.target}')}</head>\n"
         f"<body>{fragment(model, table)}</body></html>\n"
     )
-    with atomic(Path(path)) as scratch:
-        scratch.write_text(page, "utf-8", "backslashreplace")
 
 
 def fragment(model: Model, table: Table | None = None) -> str:

@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from lib.tables.metrics import Metric
 
-def best_threshold(metric: str, target: np.ndarray, chances: np.ndarray, weights: np.ndarray | None) -> float:
+
+def best_threshold(
+    metric: Metric, target: np.ndarray, chances: np.ndarray, weights: np.ndarray | None
+) -> float:
     """Try every cut between two chances. Of equally good cuts, the nearest to a half wins."""
     weights = np.ones(len(target)) if weights is None else weights
     levels, level_of = np.unique(chances.astype(np.float64), return_inverse=True)
@@ -14,8 +18,11 @@ def best_threshold(metric: str, target: np.ndarray, chances: np.ndarray, weights
         return np.append(from_level, 0)[np.searchsorted(levels, cuts, side="right")]
 
     hits, false_alarms = above_each_cut(target == 1), above_each_cut(target == 0)
-    if metric == "f1":
-        scores = hits / np.maximum(hits + false_alarms + weights[target == 1].sum(), np.finfo(float).tiny)
+    if metric.positive == 0:  # the first class is predicted below the cut
+        hits, false_alarms = weights[target == 0].sum() - false_alarms, weights[target == 1].sum() - hits
+    if metric.positive is not None:
+        present = weights[target == metric.positive].sum()
+        scores = hits / np.maximum(hits + false_alarms + present, np.finfo(float).tiny)
     else:
         scores = (hits - false_alarms) / weights.sum()
     best = cuts[scores >= scores.max() - 1e-12]

@@ -4,7 +4,8 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,17 @@ from lib.automl.options import Options
 from lib.automl.preparation import Prepared
 from lib.automl.proposals import Proposals
 from lib.automl.threshold import as_judged, best_threshold
-from lib.ensemble.racing import Ensemble, NothingFitted, Outcome, Race, folds_needed
+from lib.ensemble.blending import Blend, blend
+from lib.ensemble.ensemble import Ensemble
+from lib.ensemble.folds import enough_rows
 from lib.ensemble.space import distinct
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
+from lib.ensemble.workers import Threads, open_workers
 from lib.tables.errors import InputError
-from lib.tables.metrics import LABEL_METRICS, Metric
+from lib.tables.metrics import Metric
 
+BLEND_STEPS = 20
 RACE_SHARE = 0.85  # of a time limit. The rest is for the last predictions, the blend and the file
 # Importance must cost a small share of a fit, so it gets few rows, and none on a very wide table.
 IMPORTANCE_ROWS = (200, 2000)  # bounds on a 25th of the table
@@ -41,38 +48,51 @@ def train(
     problem, limit = prepared.problem, options.time_limit or math.inf
     if not (configs := distinct(config for each in proposals for config in each.configs)):
         raise InputError("Without the portfolio there is nothing to fit. Give a language model or its reply.")
-    warnings = leaks.giveaways(problem, prepared.schema.sources) + leaks.copies(problem)
-    with _progress_bar(progress) as on_fit:
-        seconds = started + RACE_SHARE * limit - time.monotonic()
-        race = Race(problem, options.threads, seconds, options.store, options.seed, on_fit)
-        try:
-            outcome = race.run(configs)
-        except NothingFitted as error:
-            raise InputError(str(error)) from error
-        ensemble = race.on_random_folds(outcome) if problem.in_time_order else outcome.ensemble
-
+    warnings, ends = leaks.giveaways(problem), time.time() + started + RACE_SHARE * limit - time.monotonic()
     notes = [*prepared.notes, *(note for each in proposals for note in each.notes)]
-    folds = len(outcome.ensemble.members[0][1])
-    if time.monotonic() > started + RACE_SHARE * limit:
-        notes.append(f"The time limit ended training, with {folds} of {folds_needed(problem)} folds done.")
+    with (
+        _progress_bar(progress) as on_fit,
+        closing(open_workers(options.scheduler, Threads(options.threads))) as workers,
+    ):
+        trainer = Trainer(
+            workers,
+            options.store,
+            seed=options.seed,
+            keep_models=True,
+            race_steps=BLEND_STEPS,
+            ends=ends,
+            on_fit=on_fit,
+        )
+        trials = trainer.train(problem, configs)
+        if (blended := blend(problem, trials, BLEND_STEPS)) is None:
+            raise InputError(f"No model could be fitted. The first said: {trials[0].reason}")
+        validated = Ensemble.of(trials, blended.weights)
+        ensemble = _on_all_periods(prepared, trainer, trials, blended) if problem.in_time_order else validated
+
+    folds = len(validated.members[0][1])
+    if time.time() > ends:
+        notes.append(
+            f"The time limit ended training, with {folds} of "
+            f"{problem.folds_needed(enough_rows(len(problem.classes)))} folds done."
+        )
     if ensemble is None:
-        ensemble = outcome.ensemble
+        ensemble = validated
         notes.append("Training on all periods did not finish, so the model has not learned from the latest.")
-    target = problem.target[outcome.rows]
-    weights = None if problem.weights is None else problem.weights[outcome.rows]
+    target = problem.target[blended.rows]
+    weights = None if problem.weights is None else problem.weights[blended.rows]
     metric = prepared.metric
-    if not can_score(metric, prepared.target, outcome.rows):
+    if not can_score(metric, prepared.target, blended.rows):
         metric = problem.metric
         notes.append(
             f"The left-out rows are too uniform for {prepared.metric.name}, so the score is {metric.name}."
         )
     threshold = None
-    if metric.name in LABEL_METRICS and prepared.target.kind == "binary" and np.ptp(target):
-        threshold = best_threshold(metric.name, target, outcome.out_of_fold[:, 1], weights)
+    if metric.of_labels and prepared.target.kind == "binary" and np.ptp(target):
+        threshold = best_threshold(metric, target, blended.out_of_fold[:, 1], weights)
     summary = Summary(
         metric=metric.name,
         higher_is_better=metric.higher_is_better,
-        score=metric.score(metric.weighted(weights).loss(target, as_judged(outcome.out_of_fold, threshold))),
+        score=metric.score(metric.weighted(weights).loss(target, as_judged(blended.out_of_fold, threshold))),
         rows=len(problem.target),
         scored_rows=len(target),
         folds=folds,
@@ -80,12 +100,13 @@ def train(
         proposers=" and ".join(_NAMES.get(each.source, each.source) for each in proposals),
         reasoning="\n\n".join(each.reasoning for each in proposals if each.reasoning),
         blend_metric=problem.metric.name,
-        leaderboard=_leaderboard(outcome, proposals, problem.metric),
+        leaderboard=_leaderboard(trials, blended, proposals, problem.metric),
         notes=notes,
         warnings=warnings,
-        curves=curves(target, outcome.out_of_fold, weights, threshold),
-        importance=_importance(prepared, outcome.ensemble, options.threads, started + limit),
+        curves=curves(target, blended.out_of_fold, weights, threshold),
+        importance=_importance(prepared, validated, options.threads, started + limit),
         seconds=time.monotonic() - started,
+        positive=1 if metric.positive is None else metric.positive,
     )
     kind, classes = prepared.target.kind, prepared.target.classes
     return Model(
@@ -93,27 +114,47 @@ def train(
     )
 
 
+def _on_all_periods(
+    prepared: Prepared, trainer: Trainer, trials: list[Trial], blended: Blend
+) -> Ensemble | None:
+    """The blend's members trained anew on random folds. None if time runs out, or a member fails."""
+    if time.time() > trainer.ends or prepared.final_folds is None:
+        return None
+    problem = replace(prepared.problem, folds=prepared.final_folds, in_time_order=False)
+    members = [trial.config for trial, weight in zip(trials, blended.weights, strict=True) if weight]
+    again = replace(trainer, race_steps=0).train(
+        problem, members, problem.folds_needed(enough_rows(len(problem.classes)))
+    )
+    if time.time() > trainer.ends or not all(trial.trained for trial in again):
+        return None
+    return Ensemble.of(again, blended.weights[blended.weights > 0])
+
+
 _NAMES = {"portfolio": "the portfolio", "reply": "the given reply", "given": "the given list"}
 
 
-def _leaderboard(outcome: Outcome, proposals: Sequence[Proposals], metric: Metric) -> list[dict[str, Any]]:
+def _leaderboard(
+    trials: list[Trial], blended: Blend, proposals: Sequence[Proposals], metric: Metric
+) -> list[dict[str, Any]]:
     sources = {config.identity: each.source for each in reversed(proposals) for config in each.configs}
-    order = ["blended", "no weight", "dropped", "out of time", "failed"]
+    order = ["trained", "dropped", "out of time", "failed"]
+    ranked = sorted(
+        zip(trials, blended.weights.tolist(), strict=True),
+        key=lambda pair: (order.index(pair[0].status), -pair[1], pair[0].loss),
+    )
     return [
         {
-            "family": runner.config.family,
-            "proposer": sources[runner.config.identity],
-            "weight": runner.weight,
-            "score": None if math.isnan(runner.loss) else metric.score(runner.loss),
-            "folds": len(runner.fits),
-            "seconds": runner.seconds,
-            "status": runner.status,
-            "reason": runner.reason,
-            "values": dict(runner.config.values),
+            "family": trial.config.family,
+            "proposer": sources[trial.config.identity],
+            "weight": weight,
+            "score": None if math.isnan(trial.loss) else metric.score(trial.loss),
+            "folds": len(trial.models),
+            "seconds": trial.seconds,
+            "status": "blended" if weight else "no weight" if trial.trained else trial.status,
+            "reason": trial.reason,
+            "values": dict(trial.config.values),
         }
-        for runner in sorted(
-            outcome.runners, key=lambda each: (order.index(each.status), -each.weight, each.loss)
-        )
+        for trial, weight in ranked
     ]
 
 
@@ -129,11 +170,10 @@ def _importance(
         problem.predicted_rows(0),
     )
     return permutation_importance(
-        lambda features: first.predict(features, threads),
-        problem.features[rows],
+        lambda table: first.predict(table, threads),
+        problem.table.take(rows),
         problem.target[rows],
         None if problem.weights is None else problem.weights[rows],
-        prepared.schema.sources,
         smooth_metric(prepared.metric.name, bool(problem.classes)),
         min(int(np.clip(len(problem.target) // 25, *IMPORTANCE_ROWS)), IMPORTANCE_PREDICTIONS // columns),
         ends,

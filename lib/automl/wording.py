@@ -16,9 +16,12 @@ TASKS = {
 def task_line(prepared: Prepared) -> str:
     target = prepared.target
     classes = f" of {listed(target.classes, 5)}" if target.classes else ""
+    positive = prepared.metric.positive
+    scored = "" if positive is None else f" of {listed([target.classes[positive]])}"
     return (
         f"Predicting {listed([prepared.name])} from {len(set(prepared.schema.sources)):,} columns of "
-        f"{len(target.values):,} rows: {TASKS[target.kind]}{classes}, scored by {prepared.metric.name}."
+        f"{len(target.values):,} rows: {TASKS[target.kind]}{classes}, scored by "
+        f"{prepared.metric.name}{scored}."
     )
 
 
@@ -31,9 +34,11 @@ def score_lines(model: Model) -> list[str]:
         f"The configurations came from {summary.proposers}.",
     ]
     if model.threshold is not None:
-        lines.append(
-            f"{listed(model.classes[1:])} is predicted above a probability of {model.threshold:.3g}."
+        label, least = (
+            model.classes[summary.positive],
+            model.threshold if summary.positive else 1 - model.threshold,
         )
+        lines.append(f"{listed([label])} is predicted above a probability of {least:.3g}.")
     return lines
 
 
@@ -60,8 +65,3 @@ def closing_text(model: Model) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return "\n".join([*table, "", *score_lines(model)])
-
-
-def printable(text: str) -> str:
-    """Text from a file or a language model must not steer the terminal."""
-    return "".join(each if each.isprintable() or each in "\n\t" else repr(each)[1:-1] for each in text)

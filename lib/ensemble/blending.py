@@ -1,10 +1,36 @@
 """Greedy forward selection with replacement (Caruana et al. 2004)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from lib.ensemble.problem import Problem
+from lib.ensemble.trial import Trial
 from lib.tables.metrics import Metric
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    weights: np.ndarray  # one for each trial, and 0 for those that were not trained
+    rows: np.ndarray  # that the trials were validated on
+    out_of_fold: np.ndarray
+    loss: float  # of those predictions
+    queries: np.ndarray
+
+
+def blend(problem: Problem, trials: Sequence[Trial], steps: int) -> Blend | None:
+    """Blend the trials that were trained. None if there is none."""
+    if not (trained := [position for position, trial in enumerate(trials) if trial.trained]):
+        return None
+    rows, predictions = trials[trained[0]].rows, [trial.out_of_fold for trial in trials]
+    target, metric, weights = problem.target[rows], problem.scorer(rows), np.zeros(len(trials))
+    weights[trained] = greedy_weights([predictions[position] for position in trained], target, metric, steps)
+    out_of_fold = weighted_average(predictions, weights)
+    queries = weighted_average([trial.queries for trial in trials], weights)
+    return Blend(weights, rows, out_of_fold, metric.loss(target, out_of_fold), queries)
 
 
 def greedy_weights(
@@ -28,7 +54,7 @@ def greedy_weights(
     return np.bincount(kept, minlength=len(parts)) / len(kept)
 
 
-def weighted_average(predictions: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+def weighted_average(predictions: Sequence[np.ndarray] | np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.sum([weight * predictions[member] for member, weight in enumerate(weights) if weight], axis=0)
 
 

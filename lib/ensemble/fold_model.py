@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from lib.ensemble.encoding import OneHot
 from lib.ensemble.families import FAMILIES
 from lib.ensemble.families.base import Learner
+from lib.ensemble.recipes import RECIPES
+from lib.ensemble.recipes.base import Encoder
 from lib.store import plain
+from lib.tables.typed import TypedTable
 
 
 @dataclass(frozen=True)
@@ -35,21 +37,26 @@ class Output:
 @dataclass(frozen=True)
 class FoldModel:
     family: str
-    encode: OneHot
+    encoder: Encoder
     learner: Learner | None  # None where there was nothing to learn, which the libraries refuse
     output: Output
     constant: Any = None  # what it predicts then
+    recipe: str = "one_hot"
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
+    def predict(self, table: TypedTable) -> np.ndarray:
+        return self.predict_encoded(self.encoder(table))
+
+    def predict_encoded(self, features: np.ndarray) -> np.ndarray:
         if self.learner is None or not len(features):
             return self.output(np.full((len(features), *np.shape(self.constant)), self.constant))
-        return self.output(self.learner.predict(self.encode(features)))
+        return self.output(self.learner.predict(features))
 
     def dump(self) -> bytes:
         """A line of JSON, then the learner in its library's own format."""
         fields = {
             "family": self.family,
-            "encode": self.encode,
+            "recipe": self.recipe,
+            "encode": self.encoder,
             "output": self.output,
             "constant": self.constant,
         }
@@ -60,9 +67,13 @@ class FoldModel:
         )
 
     @classmethod
-    def load(cls, saved: bytes) -> Self:
+    def load(cls, saved: bytes, encoders: dict[str, Encoder] | None = None) -> Self:
+        """Models that are loaded with one dictionary of `encoders` share those that are equal."""
         line, _, learner = saved.partition(b"\n")
         fields = json.loads(line)
-        encode = OneHot(**{name: np.array(values, int) for name, values in fields["encode"].items()})
+        recipe = fields.get("recipe", "one_hot")  # format version 1 knew no other encoder
+        encoder = RECIPES[recipe].load(fields["encode"])
+        if encoders is not None:
+            encoder = encoders.setdefault(json.dumps([recipe, fields["encode"]]), encoder)
         loaded = FAMILIES[fields["family"]].load(learner) if learner else None
-        return cls(fields["family"], encode, loaded, Output(**fields["output"]), fields["constant"])
+        return cls(fields["family"], encoder, loaded, Output(**fields["output"]), fields["constant"], recipe)

@@ -7,20 +7,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from lib.ensemble.folds import deal
+from lib.ensemble.objective import Objective
 from lib.store import digest
-from lib.tables.columns import Columns, codes_of, levels_of
 from lib.tables.metrics import Kind, Metric, metric_for
+from lib.tables.schema import Schema
+from lib.tables.target import Target
+from lib.tables.typed import TypedTable
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    features: np.ndarray  # numbers and level codes
-    categorical: np.ndarray
+    table: TypedTable
     target: np.ndarray
     classes: list[Any]  # empty for regression
     metric: Metric
     folds: np.ndarray  # for each repeat, the fold in which each row is predicted
-    queries: np.ndarray  # further rows to predict
+    queries: TypedTable | None = None  # further rows to predict
     weights: np.ndarray | None = None  # each above 0
     in_time_order: bool = False  # each fold then learns from the earlier ones alone, and fold -1 is earliest
 
@@ -36,19 +39,31 @@ class Problem:
         repeats: int = 1,
         seed: int = 0,
     ) -> Self:
-        scorer = metric_for(kind, metric)
-        classes = [] if kind == "regression" else levels_of(target)
-        _check_target(target, kind, scorer)
-        encoded = encode_target(target, classes)
-        assignment = assign_folds(encoded if classes else np.zeros(len(encoded)), folds, repeats, seed)
-        columns = Columns.of(features)
-        matrix = columns.encode(features)
-        return cls(matrix, columns.categorical, encoded, classes, scorer, assignment, columns.encode(queries))
+        """As the paper has it: each column is what its dtype says, and each class is dealt evenly
+        to the folds.
+        """
+        schema, read = Schema.declared(features), Target.of(target, kind)
+        scorer = metric_for(kind, metric).checked_on(read.values)
+        assignment = deal(read.strata, folds, repeats, seed)
+        return cls(schema.read(features), read.values, read.classes, scorer, assignment, schema.read(queries))
 
     @cached_property
     def fingerprint(self) -> str:
-        rows = self.features, self.categorical, self.target, self.weights, self.queries
+        """Names the rows and folds in saved results, which must go on being recognised."""
+        queries = self.table.values[:0] if self.queries is None else self.queries.values
+        rows = self.table.values, self.table.categorical, self.target, self.weights, queries
         return digest(rows, self.metric.name, len(self.classes), self.folds, self.in_time_order)
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that a fit can see."""
+        tables = [self.table] if self.queries is None else [self.table, self.queries]
+        strings = [[(cells.texts, cells.codes) for cells in table.strings.values()] for table in tables]
+        return digest(self.fingerprint, strings)
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.metric, len(self.classes))
 
     @property
     def n_folds(self) -> int:
@@ -67,27 +82,10 @@ class Problem:
         repeat, fold = divmod(fit, self.n_folds)
         return self.folds[repeat] < fold if self.in_time_order else self.folds[repeat] != fold
 
+    def scorer(self, rows: np.ndarray) -> Metric:
+        """The metric, with the weights of these rows."""
+        return self.metric if self.weights is None else self.metric.weighted(self.weights[rows])
 
-def encode_target(target: pd.Series, classes: list[Any]) -> np.ndarray:
-    return codes_of(target, classes) if classes else target.to_numpy(np.float64)
-
-
-def assign_folds(strata: np.ndarray, folds: int, repeats: int, seed: int) -> np.ndarray:
-    """Deal each stratum's shuffled rows out in turn, which also suits a class rarer than `folds`."""
-    if not 2 <= folds <= len(strata) or repeats < 1:
-        raise ValueError(f"{len(strata)} rows need 2 to {len(strata)} folds and at least 1 repeat.")
-    rng = np.random.default_rng(seed)
-    orders = [np.lexsort((rng.random(len(strata)), strata)) for _ in range(repeats)]
-    return (np.argsort(orders, axis=1) % folds).astype(np.int32)
-
-
-def _check_target(target: pd.Series, kind: Kind, metric: Metric) -> None:
-    name = f"The target {target.name!r}"
-    if unusable := int((target.isna() | target.isin([np.inf, -np.inf])).sum()):
-        raise ValueError(f"{name} is blank or infinite in {unusable} rows.")
-    if (values := target.nunique()) < 2:
-        raise ValueError(f"{name} has one value in all training rows, so there is nothing to learn.")
-    if kind == "binary" and values > 2:
-        raise ValueError(f"{name} has {values} classes, but the task is binary.")
-    if metric.log_target and target.min() < 0:
-        raise ValueError(f"{name} has negative values, which {metric.name} cannot score.")
+    def folds_needed(self, rows: float) -> int:
+        """How many folds it takes to validate on so many rows."""
+        return min(self.n_folds, int(np.ceil(rows / self.predicted_rows(0).sum())))

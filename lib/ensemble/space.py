@@ -3,24 +3,46 @@
 import json
 import math
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from lib.ensemble.families import FAMILIES
+from lib.ensemble.recipes import RECIPES
+from lib.tables.errors import InputError
 
 Value = str | int | float
+RECIPE_NAMES = ("recipe", "categoricals")
 
 
 @dataclass(frozen=True)
 class Config:
-    """One model. A hyperparameter that it does not name keeps its library's default."""
+    """One model: a feature recipe and a family. A hyperparameter that it does not name keeps its default.
+
+    The value `recipe` names the recipe, as `categoricals` does in replies that choose between two.
+    """
 
     family: str
     values: Mapping[str, Value]
+
+    def __post_init__(self) -> None:
+        _check_known("family", [self.family], FAMILIES)
+        _check_known("recipe", [self.recipe], RECIPES)
+        known = (*FAMILIES[self.family].HYPERPARAMETERS, *RECIPE_NAMES)
+        _check_known(f"hyperparameter of {self.family}", self.values, known)
+
+    @property
+    def recipe(self) -> str:
+        return next((str(self.values[name]) for name in RECIPE_NAMES if name in self.values), "one_hot")
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What the family is given."""
+        return {name: value for name, value in self.effective.items() if name not in RECIPE_NAMES}
 
     @property
     def effective(self) -> dict[str, Any]:
@@ -31,6 +53,14 @@ class Config:
     def identity(self) -> str:
         """Equal for configurations that train the same model."""
         return json.dumps([self.family, self.effective])
+
+
+def _check_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = get_close_matches(str(name), known, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+            raise InputError(f"{name!r} is no {what}. {hint}")
 
 
 def distinct(configs: Iterable[Config]) -> list[Config]:

@@ -1,18 +1,23 @@
-"""Where units of work run: on this machine's cores, through joblib."""
+"""Where units of work run: on this machine's processes or threads, or on a cluster."""
 
+import importlib
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import joblib
 
+from lib.cores import one_blas_thread
+from lib.ensemble.fitting import forget_folds
 from lib.ensemble.problem import Problem
+from lib.tables.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
-MOST_THREADS = 256
+Jobs = Sequence[tuple[Any, ...]]
 
 
 class Workers:
@@ -22,8 +27,18 @@ class Workers:
         self.count = count or joblib.cpu_count()
         self._stopping = threading.Event()
 
-    def map(self, function: Callable[..., R], jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, R]]:
-        """Yield each job's position and result as it finishes."""
+    def map(
+        self,
+        function: Callable[..., R],
+        jobs: Jobs,
+        imports: Sequence[str] = (),
+        hurry: Callable[[], Any] = bool,
+    ) -> Iterator[tuple[int, R]]:
+        """Yield each job's position and result as it finishes.
+
+        Threads need more: the module that each job `imports`, and a way to `hurry` those that run
+        after an error.
+        """
         if not jobs:
             return
         self._check()
@@ -58,7 +73,7 @@ class Workers:
         """joblib keeps local processes warm, and ends them with the program."""
 
     def _threads(self) -> int:
-        return 1 if self.count == 1 else min(2 * self.count, MOST_THREADS)  # one job runs in its caller
+        return 1 if self.count == 1 else 2 * self.count  # one job runs in its caller
 
     def _parallel(self) -> joblib.Parallel:
         # joblib replaces a worker that has grown by 300 MB, which importing torch does. No job is lost.
@@ -69,6 +84,46 @@ class Workers:
     def _check(self) -> None:
         if self._stopping.is_set():
             raise CancelledError
+
+
+class Threads(Workers):
+    """For one table: the learners release the interpreter's lock, and a new process's imports
+    outlast most fits.
+    """
+
+    def map(
+        self,
+        function: Callable[..., R],
+        jobs: Jobs,
+        imports: Sequence[str] = (),
+        hurry: Callable[[], Any] = bool,
+    ) -> Iterator[tuple[int, R]]:
+        with one_blas_thread(), ThreadPoolExecutor(self.count) as pool:
+            try:
+                futures = []
+                for index, job in enumerate(jobs):
+                    if imports:  # on one thread, where they cannot deadlock, while the first fits run
+                        importlib.import_module(imports[index])
+                    futures.append(pool.submit(_numbered, index, function, *job))
+                yield from (future.result() for future in as_completed(futures))
+            except BaseException:
+                hurry()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def close(self) -> None:
+        forget_folds()
+
+
+def open_workers(scheduler: str | None, local: Workers) -> Workers:
+    """The Dask cluster at that address, or else the `local` workers."""
+    if not scheduler:
+        return local
+    if not find_spec("distributed"):
+        raise InputError("A cluster needs Dask. In the clone, run: pip install '.[cluster]'")
+    from lib.ensemble.cluster import Cluster
+
+    return Cluster(scheduler)
 
 
 def _numbered(index: int, function: Callable[..., R], *arguments: Any) -> tuple[int, R]:

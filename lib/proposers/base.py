@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from lib.ensemble.bagging import Trainer, Trial
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 
 ENSEMBLE_SIZE = 10
 

@@ -8,9 +8,11 @@ from importlib import metadata
 
 import numpy as np
 
-from lib.ensemble.bagging import Trainer, Trial, blend
+from lib.ensemble.blending import blend
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 from lib.proposers import hebo
 from lib.store import digest, generator
 

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from lib.automl.model import Model
-from lib.automl.options import Table
 from lib.automl.scoring import score_on
+from lib.automl.table import Table
 from lib.estimators import MetaBlendClassifier, MetaBlendRegressor
+from lib.proposers import portfolio, prompts
 from lib.store import atomic
 from lib.studies import suites
 from lib.studies.run import ROOT, Run
 from lib.tables.cells import Cells
 from lib.tables.dates import as_times
-from lib.tables.target import Target, Task
+from lib.tables.target import Target, TaskKind
 
 EXAMPLE = "Computers"
 
@@ -30,7 +31,9 @@ def table_file(run: Run, path: str | None) -> Path:
 
 def files(run: Run) -> Path:
     """Where the model, its predictions and its report go."""
-    return run.outputs / "models" / run.notebook
+    run.watch(portfolio.FILE)
+    run.watch(prompts.TEMPLATES)
+    return run.destination(f"models/{run.notebook}")
 
 
 def hold_back(
@@ -48,7 +51,7 @@ def hold_back(
     return table[~new], table[new]
 
 
-def estimator_for(target: pd.Series, task: Task | None) -> MetaBlendClassifier | MetaBlendRegressor:
+def estimator_for(target: pd.Series, task: TaskKind | None) -> MetaBlendClassifier | MetaBlendRegressor:
     """Guessed as the command guesses it."""
     return MetaBlendClassifier() if Target.of(target, task).classes else MetaBlendRegressor()
 

@@ -1,9 +1,11 @@
 """The suites of tasks, `open` and `kaggle`, a user's own tasks, and how their files are read."""
 
 import re
+import tempfile
 import tomllib
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,10 @@ from pydantic import BaseModel, ConfigDict
 
 from lib.automl.metric_choice import DEFAULT_METRICS
 from lib.studies.run import ROOT
+from lib.tables.features.category import BLANK_TO_PANDAS
 from lib.tables.metrics import Kind, metric_for
-from lib.tables.reading import read_table
+from lib.tables.reading import read_file
+from lib.tables.schema import Schema
 from lib.tables.target import Target, unlabelled
 
 DESCRIPTIONS = Path(__file__).with_name("tasks")
@@ -91,11 +95,15 @@ def own_task(given: Mapping[str, Any]) -> Task:
 
 
 def _read_own(file: str, target: str, drop: Sequence[str], kind: Kind | None) -> tuple[pd.DataFrame, Kind]:
-    frame = read_table(ROOT / Path(file).expanduser(), [target, *drop]).drop(columns=list(drop))
-    frame = frame[~unlabelled(frame[target], kind)].reset_index(drop=True)
-    read = Target.of(frame[target], kind)
-    frame[target] = np.array(read.classes, object)[read.values] if read.classes else read.values
-    return frame, read.kind
+    saved = read_file(ROOT / Path(file).expanduser(), [target, *drop])
+    frame = saved.frame[~unlabelled(saved.frame[target], kind, saved.dialect)].reset_index(drop=True)
+    read = Target.of(frame[target], kind, saved.dialect)
+    features = frame.drop(columns=[target, *drop])
+    typed = Schema.of(features, saved.dialect).read(
+        features, None, saved.dialect
+    )  # as `metablend fit` reads it
+    labels = np.array(read.classes, object)[read.values] if read.classes else read.values
+    return typed.as_frame().assign(**{target: labels}), read.kind
 
 
 def folder_of(task: Task, data: Path) -> Path:
@@ -143,16 +151,23 @@ def read_test_file(task: Task, data: Path) -> pd.DataFrame | None:
 def _read(task: Task, data: Path, *names: str) -> pd.DataFrame | None:
     if (path := _find(folder_of(task, data), *names)) is None:
         return None
-    with path.open("rb") as file:
-        # pandas' words for "missing" are right for these files: the authors count horses' "None" so too.
-        if path.suffix == ".zip":  # a zipped CSV may have a __MACOSX folder beside it
-            with zipfile.ZipFile(file) as archive:
-                frame = pd.read_csv(archive.open(path.stem), low_memory=False)
-        else:
-            frame = pd.read_csv(file, low_memory=False, compression="gzip" if path.suffix == ".gz" else None)
-    frame = frame.dropna(how="all")
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(path, zipfile.Path):
+            (unpacked := Path(folder, path.name)).write_bytes(path.read_bytes())
+        frame = read_file(unpacked if isinstance(path, zipfile.Path) else path).frame.apply(
+            _as_the_authors_read
+        )
     coded = [name for name in frame if task.categorical and re.fullmatch(task.categorical, name)]
     return frame.astype(dict.fromkeys(coded, "category"))
+
+
+def _as_the_authors_read(column: pd.Series) -> pd.Series:
+    """With pandas' types, and its words for "missing": the authors count horses' "None" so too."""
+    if column.dtype != np.float64:
+        column = column.mask(column.isin(BLANK_TO_PANDAS))
+        with suppress(ValueError):
+            column = pd.to_numeric(column)
+    return column.astype(np.int64) if column.dtype == np.float64 and (column % 1 == 0).all() else column
 
 
 def _find(folder: Path, *names: str) -> Path | zipfile.Path | None:

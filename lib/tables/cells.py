@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lib.tables.bulk import is_few
 from lib.tables.errors import InputError
 from lib.tables.names import tidy
 
@@ -16,8 +17,12 @@ from lib.tables.names import tidy
 MARKERS = frozenset(
     {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n", "?", ".", "-", "--"}
     | {"\u2013", "\u2014", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}  # Stata's and SAS's kinds of missing
 )
+# Words that people type where they have no value. Unlike the markers, they are named in a note.
+PLACEHOLDERS = frozenset({"unknown", "missing", "refused", "not available", "not applicable", "tbd"})
 NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+SAMPLE = 300
 
 
 def typed_numbers(column: pd.Series) -> np.ndarray | None:
@@ -36,10 +41,16 @@ def typed_numbers(column: pd.Series) -> np.ndarray | None:
     return None
 
 
+def is_categorical(column: pd.Series) -> bool:
+    return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
+
+
 def text_of(value: Any) -> str:
     """A value as a file would hold it, so that the code 2.0 in a frame is the code 2 in a file."""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -55,7 +66,7 @@ class Cells:
         try:
             codes, distinct = column.array.factorize()
         except (TypeError, NotImplementedError):  # lists and dictionaries cannot be hashed
-            codes, distinct = pd.factorize(column.astype(object).map(str, na_action="ignore"))
+            codes, distinct = pd.factorize(column.astype(object).map(text_of, na_action="ignore"))
         values = np.asarray(distinct, object).tolist()
         many_texts = len(values) > 100 and isinstance(column.dtype, pd.StringDtype)
         if many_texts and not matches(pa.array(distinct), "[^ -~]|^ | $|^$").any():
@@ -81,8 +92,30 @@ class Cells:
         return pc.utf8_lower(pc.if_else(pc.greater(pc.binary_length(self.array), 60), "text", self.array))
 
     @cached_property
+    def sample(self) -> "Cells":
+        """Rows from all over the column, on which a reading is tried before it is paid for in full."""
+        if len(self.texts) <= SAMPLE:
+            return self
+        filled = self.codes[self.codes >= 0]
+        places, codes = np.unique(filled[:: len(filled) // SAMPLE], return_inverse=True)
+        return Cells([self.texts[place] for place in places], codes)
+
+    @cached_property
     def markers(self) -> np.ndarray:
         return np.asarray(pc.is_in(self.lowered, pa.array(MARKERS, pa.large_string())))
+
+    def rows(self, mask: np.ndarray | slice = slice(None)) -> int:
+        """How many rows hold one of the texts under `mask`."""
+        return int(self.counts[mask].sum())
+
+    def strays(self, values: np.ndarray) -> np.ndarray:
+        """The texts that a reading gave no value, and that do not say that they have none."""
+        return np.isnan(values) & ~self.markers
+
+    def mostly(self, pattern: str) -> bool:
+        sample = self.sample
+        others = ~matches(sample.array, pattern) & ~sample.markers
+        return is_few(sample.rows(others), sample.rows(~sample.markers))
 
     def by_row(self, values: Any, blank: Any = np.nan) -> np.ndarray:
         """Spread a value for each text over the rows."""

@@ -1,67 +1,141 @@
-"""Decide from its training rows what a column is, or that it is set aside."""
+"""Decide from its training cells what a column is. Readings are tried in turn, until one loses only a few."""
 
 import re
-from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lib.tables.bulk import is_few
 from lib.tables.cells import Cells, matches, typed_numbers
-from lib.tables.dates import PARTS, Dates, part_of, typed_moments
+from lib.tables.dates import Calendar, Dates, might_be_dates
 from lib.tables.errors import listed
-from lib.tables.features import (
-    Category,
-    Date,
-    Feature,
-    Number,
-    Text,
-    mixed_orders,
-    stray_note,
-    within_float32,
-    words_in,
-)
-from lib.tables.names import lookalikes
-from lib.tables.numbers import FEW_VALUES, Numbers
+from lib.tables.features import Category, Date, Feature, Number, Pattern, Text, base
+from lib.tables.features.base import Context
+from lib.tables.features.category import MOST_LEVELS, repeating
+from lib.tables.features.number import WHOLE_UP_TO
+from lib.tables.numbers import Notation, Numbers
 
-MOST_LEVELS = 1000
+FEW_VALUES = 20  # so few distinct values do as well as categories, which lose no cell
 MOST_CODES = 100  # more zero-padded values than this, as with postcodes, do better as numbers
-LONGEST_LEVEL = 200
-MOST_WORDS = 32
-TEXTS_SAMPLED = 2000
 DAY_NUMBERS = (36_500, 49_400)  # the years 2000 to 2035 as spreadsheets count days
 SURE_ID = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^Unnamed: \d+$")
 LIKELY_ID = re.compile(
     r"(?i)(id|index|idx|key|no\.?|nr\.?|num|number|row|rownames?|record|obs|sample|case|serial|#)$"
 )
 
-# Why a column is set aside, as a note says it.
-EMPTY, CONSTANT, ROW_ID, UNIQUE = "empty", "constant", "row ids", "ids, since few values repeat"
 
-
-def choose(name: str, column: pd.Series, mark: str, notes: list[str]) -> Feature | str:
-    """A column's feature, or the reason to set it aside."""
-    if (moments := typed_moments(column)) is not None:
-        return _date(name, moments, notes)
+def choose(name: str, column: pd.Series, context: Context) -> Feature | str:
+    """A column's feature, or the reason to ignore it."""
+    if column.dtype.kind == "M":
+        return _date(name, dates := Dates(column), dates.calendar(), context)
     if (values := typed_numbers(column)) is not None:
-        return _number(name, values, notes)
+        notation = Notation(context.file.likely_decimal, "s" if column.dtype.kind == "m" else "")
+        number = _number(name, values, notation, context)
+        if isinstance(number, Number) and (number.largest or 0) > WHOLE_UP_TO and not notation.unit:
+            whole = (np.nan_to_num(values, posinf=0, neginf=0) % 1 == 0).all()
+            if whole and _merges_codes(cells := Cells.of(column), np.array(cells.texts, float), number):
+                return Category.of(name, cells, context.notes)
+        return number
     cells = Cells.of(column)
-    if cells.markers.all() and len(cells.texts) <= 1:
-        return _category(name, cells, notes) if cells.texts else EMPTY
-    numbers = Numbers.of(cells, mark)
-    are_codes = (_is_declared_category(column) and len(cells.texts) <= MOST_LEVELS) or (
-        0 < numbers.distinct <= MOST_CODES and numbers.zero_padded and not _is_row_id(name, numbers.by_row)
+    if not cells.texts:
+        return base.EMPTY
+    if len(cells.texts) == 1 and (cells.codes == 0).all():
+        return base.CONSTANT
+    return _written(name, cells, _is_declared_category(column) and len(cells.texts) <= MOST_LEVELS, context)
+
+
+def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Feature | str:
+    # A reading that loses half of a sample is not worth trying on the whole column.
+    sample, lost = cells.sample, {}
+    if might_be_dates(cells) and _reads_some(sample, (dates := Dates(sample)).values(Calendar())):
+        calendar = (dates := Dates(cells)).calendar(context.file)
+        lost["dates"] = _lost(cells, dates.values(calendar))
+    has_digits = matches(sample.lowered, r"\d|^(true|false)$").any()
+    if not is_category and has_digits and not _is_kept(cells, lost.get("dates")):
+        numbers = Numbers(sample)
+        if _reads_some(sample, numbers.values(numbers.notation(context.file))):
+            notation = (numbers := numbers if sample is cells else Numbers(cells)).notation(context.file)
+            values = numbers.values(notation, strict=True)
+            if _are_codes(name, cells, values, notation):
+                return Category.of(name, cells, context.notes)
+            lost["numbers"] = _lost(cells, values)
+    best = min(lost, key=lambda reading: cells.rows(lost[reading]), default="")
+    covered = cells.rows(repeating(cells))
+    if not _is_kept(cells, lost.get(best)):
+        if (
+            has_digits
+            and not is_category
+            and len(cells.texts) > FEW_VALUES
+            and (form := Pattern.of(name, cells))
+        ):
+            context.notes.append(
+                f"{name!r} has cells such as {listed(cells.texts[:1])}, so each number in them is a feature."
+            )
+            return form
+        if not best or cells.rows(lost[best]) > min(cells.rows() - covered, cells.rows() / 2):
+            if best and cells.rows(lost[best]) < cells.rows() / 2:
+                odd = listed(cells.where(lost[best]), 3)
+                context.notes.append(f"{name!r} is not read as {best}, because it also has {odd}.")
+            return _labels(name, cells, covered / cells.rows(), context)
+    if best == "dates":
+        return _date(name, dates, calendar, context)
+    return _written_number(name, numbers, values, notation, context)
+
+
+def _reads_some(cells: Cells, values: np.ndarray) -> bool:
+    """Whether there are values, and they outnumber the cells that are neither those nor common words."""
+    return cells.rows(~np.isnan(values)) > cells.rows(
+        base.unread(cells, values, base.common_words(cells, values))
     )
-    if numbers.convincing and not are_codes:
-        return _written_number(name, numbers, mark, notes)
-    if (dates := Dates.of(cells)).convincing:
-        return _written_date(name, dates, mark, notes)
-    feature = _category(name, cells, notes)
-    mostly_numbers = cells.counts[~numbers.strays].sum() > cells.counts[numbers.strays].sum()
-    if numbers.strays.any() and (numbers.distinct > FEW_VALUES or (numbers.distinct and mostly_numbers)):
-        strays = listed(cells.where(numbers.strays), 3)
-        notes.append(f"{name!r} is not read as numbers, because it also has {strays}.")
-    return feature
+
+
+def _words(cells: Cells, values: np.ndarray) -> list[str]:
+    return base.common_words(cells, values) if np.count_nonzero(~np.isnan(values)) > FEW_VALUES else []
+
+
+def _lost(cells: Cells, values: np.ndarray) -> np.ndarray:
+    return base.unread(cells, values, _words(cells, values))
+
+
+def _is_kept(cells: Cells, lost: np.ndarray | None) -> bool:
+    return lost is not None and is_few(cells.rows(lost), cells.rows(~cells.markers))
+
+
+def _are_codes(name: str, cells: Cells, values: np.ndarray, notation: Notation) -> bool:
+    """Whether reading the cells as numbers would drop zeros or digits that tell them apart."""
+    distinct = len(cells.texts)
+    if notation.unit or _is_row_id(name, cells.by_row(values)):
+        return False
+    padded = cells.rows(matches(cells.array, r"^0\d+$"))
+    if distinct <= MOST_CODES and padded and not is_few(padded, cells.rows()):
+        return True
+    # 1 and 1.0 are one number, but 250.1 and 250.10 may be two codes: if they are few, or stand beside V27.0.
+    fractions = np.where(np.nan_to_num(values, posinf=0, neginf=0) % 1 != 0, values, np.nan)
+    beside_codes = cells.rows(cells.strays(values) & matches(cells.lowered, r"\d")) > 1
+    if (distinct <= MOST_CODES or beside_codes) and _merged_rows(cells, fractions) > max(
+        1, cells.rows() / 100
+    ):
+        return True
+    number = Number.of(name, cells.by_row(values), notation)
+    return (
+        (number.largest or 0) > WHOLE_UP_TO
+        and bool(np.isnan(fractions).all())
+        and _merges_codes(cells, values, number)
+    )
+
+
+def _merges_codes(cells: Cells, values: np.ndarray, number: Number) -> bool:
+    """Long whole numbers that repeat, and that float32 cannot tell apart."""
+    merged = _merged_rows(cells, number.scaled(values, []).astype(np.float32))
+    return merged > max(1, cells.rows() / 100) and cells.rows(repeating(cells)) >= cells.rows() / 2
+
+
+def _merged_rows(cells: Cells, values: np.ndarray) -> int:
+    """How many rows take the value of another, commoner text."""
+    order = np.argsort(-cells.counts, kind="stable")
+    return int(cells.counts[order][pd.Series(values[order]).duplicated() & ~np.isnan(values[order])].sum())
 
 
 def _is_declared_category(column: pd.Series) -> bool:
@@ -70,113 +144,75 @@ def _is_declared_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def _uninformative(values: np.ndarray) -> str:
-    """One value and some blanks do tell rows apart."""
-    if np.isnan(values[0]):
-        return EMPTY if np.isnan(values).all() else ""
-    return CONSTANT if (values == values[0]).all() else ""
-
-
 def _is_row_id(name: str, values: np.ndarray) -> bool:
     """The name must say so too: years, days and prices can also be whole numbers that never repeat."""
     sure = SURE_ID.search(name)
     if not (sure or LIKELY_ID.search(name)):
         return False
-    present = values[~np.isnan(values)]
-    if len(present) < 0.9 * len(values) or (present != np.round(present)).any():
+    present = values[np.isfinite(values)]
+    if len(present) < 0.9 * len(values) or not is_few((present != np.round(present)).sum(), len(present)):
         return False
     distinct = len(pd.unique(present))
-    return distinct >= 0.9 * len(present) and bool(
-        sure or (distinct >= 10 and np.ptp(present) < 2 * distinct)
-    )
+    if distinct < 0.9 * len(present):
+        return False
+    return bool(sure or (distinct >= 10 and np.ptp(np.quantile(present, [0.05, 0.95])) < 2 * distinct))
 
 
-def _number(
-    name: str, values: np.ndarray, notes: list[str], decimal: str = "", unit: str = ""
-) -> Number | str:
-    values = within_float32(name, values, notes)
-    if reason := _uninformative(values) or (ROW_ID if _is_row_id(name, values) else ""):
+def _number(name: str, values: np.ndarray, notation: Notation, context: Context) -> Number | str:
+    finite = np.where(np.isinf(values), np.nan, values)
+    if reason := base.uninformative(finite) or (base.ROW_ID if _is_row_id(name, values) else ""):
         return reason
+    number, notes = Number.of(name, values, notation), context.notes
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if max(-low, high) > WHOLE_UP_TO:
+        number.scaled(values, notes)  # for its notes on infinite and huge values
     if high - low == len(values) - 1 >= 50 and low in (0, 1) and (np.diff(values) == 1).all():
         notes.append(f"{name!r} counts the rows, and is used as a feature. Drop it if it is an id.")
     if DAY_NUMBERS[0] < low and high < DAY_NUMBERS[1] and (len(values) >= 50 or "date" in name.lower()):
         notes.append(f"{name!r} is read as numbers. If they are a spreadsheet's days, format them as dates.")
-    crowded = 0 < (high - low) * 1e5 < abs(low)
-    return Number(name, decimal, unit, round(low, -int(np.log10(high - low)) - 1) if crowded else 0)
+    return number
 
 
-def _written_number(name: str, numbers: Numbers, mark: str, notes: list[str]) -> Number | str:
-    feature = _number(name, numbers.by_row, notes, "" if numbers.mark == mark else numbers.mark, numbers.unit)
-    if isinstance(feature, Number) and (example := numbers.example):
+def _written_number(
+    name: str, numbers: Numbers, values: np.ndarray, notation: Notation, context: Context
+) -> Number | str:
+    cells, notes = numbers.cells, context.notes
+    if isinstance(number := _number(name, cells.by_row(values), notation, context), str):
+        return number
+    number = replace(number, words=_words(cells, values), guessed=numbers.is_guess(context.file))
+    values = numbers.values(number)
+    if number.guessed:
+        notes.append(numbers.guess_note(name, number))
+    elif example := numbers.example(values):
         notes.append(f"{name!r} is read as numbers: {example}.")
-    elif numbers.mark != mark:
-        notes.append(f"{name!r} is read as numbers, with {numbers.mark!r} as the decimal mark.")
-    if numbers.strays.any():
-        notes.append(stray_note(name, numbers.cells, numbers.strays, "numbers"))
-    return feature
+    _note_other_cells(name, cells, values, number.words, "numbers", notes)
+    return number
 
 
-def _date(
-    name: str, moments: np.ndarray, notes: list[str], first: str = "", guessed: bool = False
-) -> Date | str:
-    if reason := _uninformative(moments):
+def _date(name: str, dates: Dates, calendar: Calendar, context: Context) -> Date | str:
+    if reason := base.uninformative(dates.by_row(calendar)):
         return reason
-    present = moments[~np.isnan(moments)]
-    parts = [part for part in PARTS if np.ptp(part_of(present, part))]
-    notes.append(f"{name!r} is read as dates, and gives these features: {', '.join(['time', *parts])}.")
-    return Date(name, parts, int(present.mean()), first, guessed)
+    date = Date.of(name, dates, calendar, context.notes)
+    if cells := dates.cells:
+        date = replace(date, words=_words(cells, values := dates.values(calendar)))
+        _note_other_cells(name, cells, values, date.words, "dates", context.notes)
+    return date
 
 
-def _written_date(name: str, dates: Dates, mark: str, notes: list[str]) -> Date | str:
-    order = dates.proven_order or ""
-    if guessed := bool(not order and dates.doubtful):
-        order = dates.likely_order(mark)
-        notes.append(
-            f"In {name!r}, {dates.doubtful[0]!r} is taken to have the {order} first, which no date proves. "
-            "If that is wrong, write the dates as in 2024-01-31."
+def _note_other_cells(
+    name: str, cells: Cells, values: np.ndarray, words: list[str], what: str, notes: list[str]
+) -> None:
+    if words:
+        notes.append(f"Beside {what}, {name!r} often has {listed(words, 3)}, which a further feature marks.")
+    base.report_unread(name, cells, base.unread(cells, values, words), what, notes)
+
+
+def _labels(name: str, cells: Cells, covered: float, context: Context) -> Category | Text | str:
+    """`covered` is the share of the cells whose text repeats."""
+    if covered < 0.5 and (text := Text.of(name, cells)):
+        what = "holds lists of varying length, so it is read as" if cells.mostly(r"^[\[{]") else "is"
+        context.notes.append(
+            f"{name!r} {what} free text, and gives its length and {len(text.words)} common words as features."
         )
-    elif dates.mixed:
-        notes.append(mixed_orders(name, order))
-    if dates.strays.any():
-        notes.append(stray_note(name, dates.cells, dates.strays, "dates"))
-    return _date(name, dates.by_row(order), notes, order, guessed)
-
-
-def _category(name: str, cells: Cells, notes: list[str]) -> Category | Text | str:
-    distinct, counts = len(cells.texts), cells.counts
-    if distinct == 1 and (cells.codes == 0).all():
-        return CONSTANT
-    # A rare value teaches nothing, and a saved list of them would be a list of training rows.
-    fewest = 1 if distinct <= 10 else 2 if distinct <= max(30, counts.sum() / 4) else 3
-    common = [place for place in np.flatnonzero(counts >= fewest) if len(cells.texts[place]) <= LONGEST_LEVEL]
-    kept = sorted(common, key=lambda place: (-counts[place], cells.texts[place]))[:MOST_LEVELS]
-    covered = counts[kept].sum() / counts.sum()
-    if covered < 0.5 and counts[matches(cells.array, r"\S\s+\S")].sum() > counts.sum() / 2:
-        words = _common_words(cells)
-        notes.append(
-            f"{name!r} is free text, and gives its length and {len(words)} common words as features."
-        )
-        return Text(name, words)
-    if covered < 0.05:
-        return UNIQUE
-    levels = sorted(cells.texts[place] for place in kept)
-    if covered < 0.95:
-        notes.append(
-            f"{name!r} has {distinct:,} values. The {len(levels):,} commonest are categories, "
-            f"and the rest, in {1 - covered:.0%} of its cells, count as missing."
-        )
-    if pair := lookalikes(cells.texts if distinct <= MOST_LEVELS else levels):
-        notes.append(f"In {name!r}, {pair[0]!r} and {pair[1]!r} count as different values.")
-    return Category(name, levels)
-
-
-def _common_words(cells: Cells) -> list[str]:
-    """Words that many texts share, which leaves out what is particular to a row, but not most texts."""
-    sample = cells.array[:: -(-len(cells.texts) // TEXTS_SAMPLED)]
-    counts: Counter[str] = Counter()
-    for owners, words in words_in(sample):
-        counts.update(word for _, word in set(zip(owners.tolist(), words.to_pylist(), strict=True)))
-    fewest, most = max(5, len(sample) / 100), 0.7 * len(sample)
-    useful = [word for word, count in counts.items() if fewest <= count <= most and 0 < len(word) <= 30]
-    return sorted(sorted(useful, key=lambda word: (-counts[word], word))[:MOST_WORDS])
+        return text
+    return base.UNIQUE if covered < 0.05 else Category.of(name, cells, context.notes)

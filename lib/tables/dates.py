@@ -1,39 +1,46 @@
-"""Dates as people write them, as days since 1970.
+"""Dates and times as people write them, as days since 1970.
 
-pandas guesses a format from the first cell, so the same text could mean another day in another file.
-Here only the order of day and month is ever in doubt, and the caller settles it.
+pandas guesses a format from the first cell, and dateutil an order for each cell, so one text could mean
+another day in another file. Here a column's training cells decide what a text leaves open, once.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lib.tables.bulk import FRAME, Dialect, Votes, is_few
 from lib.tables.cells import Cells, floats_where, matches, typed_numbers
+from lib.tables.date_fields import fields_of
 from lib.tables.errors import InputError, listed
-from lib.tables.numbers import Numbers, mark_of
+from lib.tables.numbers import Numbers
 
 DAY = 86_400
 YEAR_1000 = -354_285  # earlier dates, such as 0001-01-01, are placeholders
 ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
-MONTHS = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {name[:end]: n for n, name in enumerate(MONTHS.split(), 1) for end in (3, 4, None)}
-FIELD = r"\d{1,4}|[a-z]{3,9}"
-DATE = (
-    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>{FIELD})(?:st|nd|rd|th)?(?P<gap>[-/. ]) ?"
-    rf"(?P<b>{FIELD})(?:st|nd|rd|th)?(?:[-/., ] ?(?P<c>\d{{1,4}}))?$"
-)
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "est": -5}
+ZONES |= {"edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 TIME = (
-    r"^(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?"
-    r"(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?$"
+    r"^(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?"
+    rf"(?P<name>{'|'.join(ZONES)})? ?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?(?: utc)?$"
 )
-DATE_THEN_TIME = r"^(?P<date>[^:]*?)(?:(?:^|t|,? )(?P<time>\d{1,2}:.*))?$"
+DATE_THEN_TIME = r"^(?P<date>[^:]*?)(?:(?:^|[t:_]|,? (?:at )?)(?P<time>\d{1,2}:.*?)(?P<year> \d{4})?)?$"
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """All that a column's training cells decide about reading a date. After that, each cell stands alone."""
+
+    first: str = ""  # "day", "month" or "year", which leads in 01/02/24
+    century: int = 1969  # the first of the hundred years that two digits stand for
+    zone: float | None = None  # hours east of UTC, to which other zones are moved. None keeps each clock
 
 
 def _midnights(days: np.ndarray, unit: str) -> np.ndarray:
@@ -55,27 +62,10 @@ def part_of(moments: np.ndarray, part: str) -> np.ndarray:
     return np.where(blank, np.nan, PARTS[part](days.astype(np.int64), moments - days))
 
 
-def typed_moments(column: pd.Series) -> np.ndarray | None:
-    """The column as days since 1970 if its dtype is a date's. Zoned times are taken in UTC."""
-    return _moments(pa.array(column)) if column.dtype.kind == "M" else None
-
-
-def _moments(values: pa.Array) -> np.ndarray:
+def _seconds_of(values: pa.Array) -> np.ndarray:
     microseconds = values.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    moments = microseconds.to_numpy(zero_copy_only=False) / 1e6 / DAY
-    return np.where(moments < YEAR_1000, np.nan, moments)
-
-
-def _field(parts: pa.StructArray, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """A field's numbers, and how many characters each has."""
-    texts = parts.field(name)
-    lengths = np.asarray(pc.binary_length(texts))
-    return floats_where(texts, (lengths > 0) & ~np.asarray(pc.ascii_is_alpha(texts))), lengths
-
-
-def _month_names(parts: pa.StructArray, name: str) -> np.ndarray:
-    places = pc.index_in(parts.field(name), pa.array(MONTH_NUMBERS, pa.large_string())).fill_null(-1)
-    return np.array([*MONTH_NUMBERS.values(), np.nan])[places]
+    seconds = microseconds.to_numpy(zero_copy_only=False) / 1e6
+    return np.where(seconds < YEAR_1000 * DAY, np.nan, seconds)
 
 
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
@@ -85,129 +75,166 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     return np.where(valid & (day <= following - first), first + day - 1, np.nan)
 
 
-def _both_orders(texts: pa.Array) -> np.ndarray:
-    """Two rows of days: each text with the month first, and with the day first."""
-    parts = pc.extract_regex(texts, DATE)
-    (a, a_size), (b, b_size), (c, c_size) = (_field(parts, name) for name in "abc")
-    a_name, b_name = _month_names(parts, "a"), _month_names(parts, "b")
-    gap = np.asarray(parts.field("gap"))
-    # 1.2.10 is a version and 1 2 10 a list, but 01.02.10 and 1 Feb 10 are dates.
-    short = (c_size == 2) & (np.isin(gap, ["/", "-"]) | (a_size + b_size >= 4))
-    year = np.where(c_size == 4, c, np.where(short, c + np.where(c < 69, 2000, 1900), np.nan))
-    certain = [
-        _days(a, np.fmax(b, b_name), np.where((c_size == 0) & (gap != "."), 1, c)),
-        _days(year, a_name, b),
-        _days(year, b_name, a),
-        _days(np.where((c_size == 0) & (gap != "."), b, np.nan), np.fmax(a, a_name), np.ones(len(a))),
-    ]
-    day_first = _days(year, b, a)
-    month_first = np.where(gap == ".", day_first, _days(year, a, b))  # dots always put the day first
-    return np.fmax(np.fmax.reduce(certain), [month_first, day_first])
-
-
-def _seconds(texts: pa.Array) -> np.ndarray:
+def _clock_and_zone(texts: pa.Array) -> np.ndarray:
+    """Two rows: the seconds since midnight, which are 0 for no time at all, and the hours east of UTC."""
     parts = pc.extract_regex(texts, TIME)
-    hour, minute = _field(parts, "hour")[0], _field(parts, "minute")[0]
-    second, zone, zone_minute = (
-        np.nan_to_num(_field(parts, n)[0]) for n in ("second", "zone", "zone_minute")
+    hour, minute, second, zone, zone_minute = (
+        floats_where(parts.field(name), np.asarray(pc.binary_length(parts.field(name))) > 0)
+        for name in ("hour", "minute", "second", "zone", "zone_minute")
     )
     half = np.asarray(parts.field("half"))
     hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
-    return (hour - zone) * 3600 + (minute - np.copysign(zone_minute, zone)) * 60 + second
+    clock = hour * 3600 + minute * 60 + np.nan_to_num(second)
+    named = pc.index_in(parts.field("name"), pa.array(ZONES, pa.large_string())).fill_null(-1)
+    zone += np.copysign(np.nan_to_num(zone_minute), zone) / 60
+    zone = np.where(np.isnan(zone), np.array([*ZONES.values(), np.nan])[named], zone)
+    return np.array([np.where(np.asarray(pc.binary_length(texts)) == 0, 0, clock), zone])
 
 
-def _each_once(texts: pa.Array, read: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
-    """Read distinct texts only: many moments share few dates and times. An absent part counts as 0."""
-    encoded = texts.dictionary_encode()
-    absent = np.asarray(pc.binary_length(encoded.dictionary)) == 0
-    return np.where(absent, 0, read(encoded.dictionary))[..., encoded.indices]
-
-
-@dataclass(frozen=True, eq=False)
 class Dates:
-    """A column's texts read as dates, times of day, or both."""
+    """A column's distinct dates taken apart, before its calendar is known.
 
-    cells: Cells
-    month_first: np.ndarray  # for each distinct text
-    day_first: np.ndarray
+    Each row of a typed column is one.
+    """
+
+    def __init__(self, column: pd.Series | Cells) -> None:
+        self._date_of, self._fields = np.zeros(1, int), np.array([[1970.0], [1], [1], [0]])
+        if isinstance(column, pd.Series):
+            values = pa.array(column)
+            zoned = getattr(values.type, "tz", None)
+            self.cells, self._clock = None, _seconds_of(pc.local_timestamp(values) if zoned else values)
+            self.zones = np.round(self._clock - _seconds_of(values)) / 3600 if zoned else self._clock * np.nan
+            self._counts = np.ones(len(values), int)
+            return
+        self.cells, self._counts, self.zones = column, column.counts, np.full(len(column.texts), np.nan)
+        if column.texts and ISO_START.match(column.texts[0]):
+            with suppress(pa.ArrowInvalid):  # Arrow reads the standard form many times faster
+                self._clock = _seconds_of(column.array)
+                return
+        # Many moments share few dates and few times, and each of those is read once.
+        parts = pc.extract_regex(column.lowered, DATE_THEN_TIME)
+        date, year = parts.field("date"), parts.field("year")
+        dates = pc.binary_join_element_wise(date, year, pa.scalar("", date.type)).dictionary_encode()
+        times = parts.field("time").dictionary_encode()
+        self._date_of = np.asarray(dates.indices)
+        fields = [fields_of(text) if text else (1970, 1, 1, False) for text in dates.dictionary.to_pylist()]
+        self._fields = np.array(fields, float).reshape(-1, 4).T
+        self._clock, self.zones = _clock_and_zone(times.dictionary)[:, times.indices]
+        self._clock[~np.asarray(parts.is_valid())] = np.nan
 
     @classmethod
-    def of(cls, cells: Cells) -> Self:
-        if cells.texts and ISO_START.match(cells.texts[0]):
-            with suppress(pa.ArrowInvalid):  # Arrow reads the standard form many times faster
-                moments = _moments(cells.array)
-                return cls(cells, moments, moments)
-        if not matches(cells.lowered, r"\d[-/.: ]|[a-z]{3}[-/ ]\d").any():
-            return cls(cells, *np.full((2, len(cells.texts)), np.nan))
-        parts = pc.extract_regex(cells.lowered, DATE_THEN_TIME)
-        seconds = _each_once(parts.field("date"), _both_orders) * DAY + _each_once(
-            parts.field("time"), _seconds
-        )
-        return cls(cells, *np.where(parts.is_valid(), seconds / DAY, np.nan))
+    def of(cls, column: pd.Series) -> "Dates":
+        return cls(column if column.dtype.kind == "M" else Cells.of(column))
 
-    @property
-    def strays(self) -> np.ndarray:
-        return np.isnan(self.month_first) & np.isnan(self.day_first) & ~self.cells.markers
+    def values(self, calendar: Calendar) -> np.ndarray:
+        """Days since 1970, or NaN. A text that is a date in only one order, as 31/01 is, says so itself."""
+        month_first, day_first = self._in_both_orders(calendar)
+        first, second = (day_first, month_first) if calendar.first == "day" else (month_first, day_first)
+        shift = 0 if calendar.zone is None else np.nan_to_num(calendar.zone - self.zones) * 3600
+        return (np.where(np.isnan(first), second, first) * DAY + self._clock + shift) / DAY
 
-    @property
-    def convincing(self) -> bool:
-        read = self.cells.counts[~self.strays & ~self.cells.markers].sum()
-        return bool(read and (read >= 4 * self.cells.counts[self.strays].sum() or self._has_placeholder))
+    def by_row(self, calendar: Calendar) -> np.ndarray:
+        return self.cells.by_row(self.values(calendar)) if self.cells else self.values(calendar)
 
-    @property
-    def _has_placeholder(self) -> bool:
-        """Many dates, and a word or two such as "never" in the other rows."""
-        return self.strays.sum() <= 2 and len(self.cells.texts) > 20
+    def _in_both_orders(self, calendar: Calendar) -> tuple[np.ndarray, np.ndarray]:
+        year, a, b, is_open = self._fields
+        if calendar.first == "year":
+            short = (year < 100) & (is_open == 1)
+            year, a, b = np.where(short, a, year), np.where(short, b, a), np.where(short, year, b)
+            is_open = is_open * ~short
+        year = np.where(year < 100, calendar.century + (year - calendar.century) % 100, year)
+        month_first = _days(year, a, b)
+        day_first = np.where(is_open, _days(year, b, a), month_first)
+        return self._spread(month_first), self._spread(day_first)
 
-    @property
-    def doubtful(self) -> list[str]:
+    def _spread(self, for_each_date: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(for_each_date[self._date_of], self._clock.shape)
+
+    @cached_property
+    def doubtful(self) -> np.ndarray:
         """Texts such as 01/02/2024, whose meaning depends on the order."""
-        return self.cells.where(np.abs(self.month_first - self.day_first) > 0)
+        return np.abs(np.subtract(*self._in_both_orders(Calendar()))) > 0
 
-    @property
-    def mixed(self) -> bool:
-        """Whether some texts can only have the day first, and others only the month."""
-        lead = np.isnan(self.month_first).astype(int) - np.isnan(self.day_first)
-        return bool((lead > 0).any() and (lead < 0).any())
+    @cached_property
+    def votes(self) -> Votes:
+        no_month_first, no_day_first = np.isnan(self._in_both_orders(Calendar()))
+        proofs = {"day": no_month_first & ~no_day_first, "month": no_day_first & ~no_month_first}
+        rows = Counter({first: int(self._counts[mask].sum()) for first, mask in proofs.items()})
+        return Votes(rows, int(self._counts[self.doubtful].sum()))
 
-    @property
-    def proven_order(self) -> str | None:
-        """Which comes first, "day" or "month", if texts such as 31/01/2024 show it."""
-        lead = np.isnan(self.month_first).sum() - np.isnan(self.day_first).sum()
-        return "day" if lead > 0 else "month" if lead < 0 else None
+    @cached_property
+    def short_years(self) -> np.ndarray:
+        return self._spread(self._fields[0] < 100)
 
-    def likely_order(self, mark: str) -> str:
+    def example(self, mask: np.ndarray) -> str:
+        return self.cells.texts[mask.argmax()] if self.cells else ""
+
+    def calendar(self, dialect: Dialect = FRAME) -> Calendar:
+        """The calendar that suits the bulk of these cells."""
+        first = "year" if self._has_the_year_first() else self.votes.settled
+        first = first or (self._likely_order(dialect) if self.doubtful.any() else "")
+        zoned = ~np.isnan(self.zones)
+        zones = pd.Series(self._counts[zoned]).groupby(self.zones[zoned]).sum() if zoned.any() else None
+        in_zones = zones is not None and not is_few(zones.sum(), self._counts.sum())
+        calendar = Calendar(first, zone=float(zones.idxmax()) if zones is not None and in_zones else None)
+        years = 1970 + self.values(calendar) / 365.2425
+        if not (read := ~np.isnan(years)).any():
+            return calendar
+        middle = np.average(years[read], weights=self._counts[read])
+        if self.short_years.any():  # a mean round the circle, since 99 and 01 are neighbours
+            turns = np.average(np.exp(2j * np.pi * years[read] / 100), weights=self._counts[read])
+            if abs(turns) < 0.15:  # they fill the century, so the standard's reading is as good as any
+                return calendar
+            middle = 1940 + (np.angle(turns) / (2 * np.pi) * 100 - 40) % 100
+        return replace(calendar, century=round(middle) - 50)
+
+    def _has_the_year_first(self) -> bool:
+        """In 24-01-31 the last field runs through a month's days, and the first takes a few
+        values past 12.
+        """
+        last, first = self._fields[:2, (self._fields[0] < 100) & (self._fields[3] == 1)]
+        days = np.unique(last[(last >= 1) & (last <= 31)])
+        if len(days) < 25 or not is_few(len(last) - np.isin(last, days).sum(), len(last)):
+            return False
+        return bool(np.median(first) > 12 and len(np.unique(first)) < len(days) - 5)
+
+    def _likely_order(self, dialect: Dialect) -> str:
         """Monthly figures all fall on one day. Otherwise, decimal commas go with the day first."""
-        days = [len(pd.unique(part_of(dates, "day"))) for dates in (self.day_first, self.month_first)]
-        if min(days) == 1 < max(days):
-            return "day" if days[0] == 1 else "month"
-        return "day" if mark == "," else "month"
+        for first in ("day", "month"):
+            days = part_of(self.values(Calendar(first))[self.doubtful], "day")
+            if len(days) > 1 and np.ptp(days) == 0:
+                return first
+        return "day" if dialect.likely_decimal == "," else "month"
 
-    def by_row(self, order: str | None) -> np.ndarray:
-        first, second = (self.day_first, self.month_first)[:: 1 if order == "day" else -1]
-        return self.cells.by_row(np.where(np.isnan(first), second, first))
+
+def might_be_dates(cells: Cells) -> bool:
+    return bool(matches(cells.sample.lowered, r"\d[-/.: \pL]|\pL[-/' ]?\d\d|^\d{8}$").any())
 
 
 def order_in_doubt(name: object, dates: Dates) -> InputError:
     return InputError(
-        f"In {name!r}, {dates.doubtful[0]!r} could have the day or the month first. "
+        f"In {name!r}, {dates.example(dates.doubtful)!r} could have the day or the month first. "
         "Write the dates with the year first, as in 2024-01-31."
     )
 
 
-def as_times(column: pd.Series) -> np.ndarray:
+def as_times(column: pd.Series, dialect: Dialect = FRAME) -> np.ndarray:
     """A column of dates or numbers as float64 that sorts in time's order. Blank cells are NaN."""
-    for typed in (typed_moments(column), typed_numbers(column)):
-        if typed is not None:
-            return typed
-    cells = Cells.of(column)
-    numbers = Numbers.of(cells, mark_of(column))
-    if not numbers.strays.any():
-        return numbers.by_row
-    dates = Dates.of(cells)
-    if dates.strays.any():
-        strays = listed(cells.where(numbers.strays if numbers.convincing else dates.strays), 3)
-        raise InputError(f"The column {column.name!r} must hold dates or numbers, but has {strays}.")
-    if dates.doubtful and (dates.mixed or not dates.proven_order):
+    if (typed := typed_numbers(column)) is not None:
+        return typed
+    dates = Dates.of(column)
+    calendar = dates.calendar(dialect)
+    if cells := dates.cells:
+        numbers = Numbers(cells)
+        moments, values = dates.values(calendar), numbers.values(numbers.notation(dialect), strict=True)
+        strays = min(cells.strays(moments), cells.strays(values), key=cells.rows)
+        # One mistyped month must not turn 12.2022 into a number, which sorts in another order.
+        are_dates = is_few(cells.rows(cells.strays(moments)), cells.rows())
+        if (strays := cells.strays(moments) if are_dates else strays).any():
+            odd = listed(cells.where(strays), 3)
+            raise InputError(f"The column {column.name!r} must hold dates or numbers, but has {odd}.")
+        if not are_dates:
+            return cells.by_row(values)
+    if dates.doubtful.any() and calendar.first != "year" and not dates.votes.settled:
         raise order_in_doubt(column.name, dates)
-    return dates.by_row(dates.proven_order)
+    return dates.by_row(calendar if calendar.zone is None else replace(calendar, zone=0))

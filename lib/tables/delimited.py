@@ -8,28 +8,26 @@ import io
 import lzma
 import re
 import zipfile
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from lib.tables.bulk import Dialect
 from lib.tables.cells import matches
 from lib.tables.errors import InputError, counted, listed
-from lib.tables.grid import Grid
-from lib.tables.header import ROWS_SEARCHED, Header
+from lib.tables.grid import Grid, footnotes
+from lib.tables.layout import HEAD, Layout, rows_of
 from lib.tables.limits import check_memory, check_shape, free_memory
 
-SEPARATORS = "\t;|,"  # commas last: they also stand inside the numbers and texts of other files
 BLOCK = 1 << 23
-HEAD = 1 << 17  # characters that show a file's layout, unless its lines are very long
+LAST_LINES = 50
 NOT_A_ROW = re.compile(r"""[\s,;|"\x1a]*|```\w*\s*|# [^,;|\t]*""")
+ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')  # in a standard file, a backslash can only end a cell
 
 
 @contextmanager
@@ -51,72 +49,39 @@ OPENERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    header: Header
-    lines_above: int  # of the first row of data
-    width: int
-    agreement: int  # how many of the first rows have that width
-    notes: list[str]
-
-    @classmethod
-    def of(cls, start: bytes, expected: Collection[str]) -> Self:
-        text = io.StringIO(start.decode(errors="ignore"), newline="")
-        lines = [*islice(text, 3), *text.readlines(HEAD)][: 5 * ROWS_SEARCHED]
-        present = [separator for separator in SEPARATORS if any(separator in line for line in lines)]
-        layouts = [cls._with(separator, lines, expected) for separator in present or ","]
-        return max(layouts, key=lambda layout: (layout.header.recognised, layout.agreement))
-
-    @classmethod
-    def _with(cls, separator: str, lines: list[str], expected: Collection[str]) -> Self:
-        reader = _rows(lines, separator)
-        ends, rows = zip(*((reader.line_num, row) for row in islice(reader, ROWS_SEARCHED)), strict=True)
-        header = Header.among(rows, expected)
-        widths = Counter(len(row) for row in rows[header.row :] if any(cell.strip() for cell in row))
-        width = len(header.cells)
-        # Some programs end only the header with a separator, and some every row but the header.
-        named = max((n for n, cell in enumerate(header.cells, 1) if cell.strip()), default=0)
-        if widths[width] == 1 and len(widths) == 2 and (other := sum(widths) - width) >= named:
-            width = other
-        agreement = widths[len(header.cells)] + (width != len(header.cells)) * widths[width] // 2
-        return cls(separator, header, ends[header.row], width, agreement * (width > 1), header.notes(rows))
-
-
-def _rows(lines: Any, separator: str, strict: bool = False) -> Any:
-    csv.field_size_limit(2**31 - 1)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def read_delimited(path: Path, expected: Collection[str], encoding: str) -> Grid:
-    data, layout = _load(path, expected, encoding)
-    columns = _parse(path, data, layout)
-    names = layout.header.cells
+def read_delimited(parts: Sequence[Path], expected: Collection[str], encoding: str) -> Grid:
+    """`parts` is one file, or the files of one table that each start with its header."""
+    path = parts[0] if len(parts) == 1 else parts[0].parent
+    data, layout = _load(path, parts, expected, encoding)
+    if layout.separator == " ":  # runs of spaces align columns, and Arrow would take them for empty cells
+        data = bytearray(re.sub(rb'(?m)("[^"\r\n]*")|^ +| +(?=[ \r\n])', rb"\1", data))
+    notes = [*layout.notes, *_cut_footnotes(data, layout)]
+    columns, names = _parse_with_any_quoting(path, data, layout, notes), layout.names
     if any(column.null_count < len(column) for column in columns[len(names) :]):
         raise InputError(
             f"The rows of {path} have {layout.width} fields, but its header has {len(names)}. Name every "
             f"column, and quote any cell that holds {layout.separator!r}."
         )
-    if b'"' in data:
-        _check_quotes(path, data, layout, columns)
     header_line = data[:BLOCK].splitlines()[layout.lines_above - 1] if b" " in data[:HEAD] else b""
     if header_line.count(f"{layout.separator} ".encode()) == len(names) - 1 > 0:
         columns = [pc.replace_substring_regex(column, r'^ (?:"(.*)"$)?', r"\1") for column in columns]
         columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
-    return Grid(names[: layout.width], columns[: len(names)], layout.separator, layout.notes)
+    return Grid(names[: layout.width], columns[: len(names)], Dialect(layout.separator), notes)
 
 
-def _load(path: Path, expected: Collection[str], encoding: str) -> tuple[bytearray, Layout]:
+def _load(
+    path: Path, parts: Sequence[Path], expected: Collection[str], encoding: str
+) -> tuple[bytearray, Layout]:
     """The file as UTF-8. Its lines are counted on the way, to stop early on one that is too large."""
     free, job = free_memory(), f"Reading {path}"
     data, lines, layout = bytearray(), 0, None
-    for block in _blocks(path, encoding):
+    for block in _joined(parts, encoding):
         if layout is None:
             if not block.strip():
                 break
             layout = Layout.of(block, expected)
             check_shape(0, layout.width)
-            check_memory(2 * path.stat().st_size, free, job)
+            check_memory(2 * sum(part.stat().st_size for part in parts), free, job)
         data += block
         lines += block.count(b"\n") or block.count(b"\r")
         check_shape(lines - layout.lines_above, layout.width)
@@ -126,6 +91,21 @@ def _load(path: Path, expected: Collection[str], encoding: str) -> tuple[bytearr
         raise InputError(f"{path} is empty. Export the table again.")
     data += b"\n"  # Arrow cannot skip a header that has no line end
     return data, layout
+
+
+def _joined(parts: Sequence[Path], encoding: str) -> Iterator[bytes]:
+    headers: set[bytes] = set()
+    for part in parts:
+        for number, block in enumerate(_blocks(part, encoding)):
+            if not number and len(parts) > 1:
+                header, _, rows = block.partition(b"\n")
+                block = b"\n" + rows if headers else block
+                headers.add(header.strip())
+                if len(headers) > 1:
+                    raise InputError(
+                        f"The files in {part.parent} start with different lines. Give each the header."
+                    )
+            yield block
 
 
 def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
@@ -148,9 +128,53 @@ def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
             ) from None
 
 
-def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]:
+def _cut_footnotes(data: bytearray, layout: Layout) -> list[str]:
+    """Remove the notes below the table from `data`, and say so."""
+    lines = data[-HEAD:].splitlines(keepends=True)[layout.lines_above - 1 if len(data) <= HEAD else 1 :][
+        -LAST_LINES:
+    ]
+    texts = [line.decode(errors="ignore") for line in lines]
+    rows: list[list[str]] = [
+        [] if text.startswith("```") else next(rows_of([text], layout.separator), []) for text in texts
+    ]
+    count, notes = footnotes(rows, layout.width)
+    cut = b"".join(lines[len(lines) - count :])
+    if not cut or cut.count(b'"') % 2:  # the last lines of a quoted cell
+        return []
+    del data[-len(cut) :]
+    return notes
+
+
+def _parse_with_any_quoting(
+    path: Path, data: bytearray, layout: Layout, notes: list[str]
+) -> list[pa.ChunkedArray]:
+    """The first way of quoting under which every row is whole: the standard's, Spark's, or none at all."""
+    ways = ["standard"]
+    if b'\\"' in data:
+        ways.insert(
+            0 if ESCAPED_QUOTE.search(data) and b'\\""' not in data[:HEAD].replace(b'\\"",', b"") else 1,
+            "backslash",
+        )
+    if layout.separator == "\t" and b'"' in data:
+        ways.append("none")
+    faults = {}
+    for way in ways:
+        try:
+            text = data.replace(b'\\"', b'""') if way == "backslash" else data
+            columns = _parse(path, text, layout, quoted=way != "none")
+        except InputError as fault:
+            faults[way] = fault
+        else:
+            notes += ["Quotes are read as ordinary characters, since they do not pair up within rows."] * (
+                way == "none"
+            )
+            return columns
+    raise faults["standard"]
+
+
+def _parse(path: Path, data: bytearray, layout: Layout, quoted: bool) -> list[pa.ChunkedArray]:
     names = [str(place) for place in range(layout.width)]
-    ragged = []
+    ragged, quoted = [], quoted and b'"' in data
 
     def skip_unless_ragged(row: Any) -> str:
         if NOT_A_ROW.fullmatch(row.text):
@@ -159,7 +183,7 @@ def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]
         return "error"
 
     try:
-        return pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             # Arrow's threads each reserve memory, which a ulimit counts.
             pyarrow.csv.ReadOptions(
@@ -167,9 +191,10 @@ def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
-                ignore_empty_lines=layout.width
-                > 1,  # in a single column, a note says that they were left out
-                newlines_in_values=b'"' in data,
+                quote_char='"' if quoted else False,
+                # In a single column they stay, so that a note can say that they were left out.
+                ignore_empty_lines=layout.width > 1,
+                newlines_in_values=quoted,
                 invalid_row_handler=skip_unless_ragged,
             ),
             pyarrow.csv.ConvertOptions(
@@ -177,6 +202,7 @@ def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
+                quoted_strings_can_be_null=layout.width > 1,  # "" is how a single column's blank is written
             ),
         ).columns
     except pa.ArrowInvalid:
@@ -185,11 +211,14 @@ def _parse(path: Path, data: bytearray, layout: Layout) -> list[pa.ChunkedArray]
             line = _line_number(data, row.text)
             raise InputError(
                 f"Line {line} of {path} has {counted(row.actual_columns, 'field')}, but the header has "
-                f"{len(layout.header.cells)}: {listed([row.text])}. Correct or remove it, and quote any "
+                f"{len(layout.names)}: {listed([row.text])}. Correct or remove it, and quote any "
                 f"cell that holds {layout.separator!r}."
             ) from None
         _refuse_unclosed_quote(path, data, layout)
         raise
+    if quoted:
+        _check_quotes(path, data, layout, columns)
+    return columns
 
 
 def _line_number(data: bytearray, text: str) -> int:
@@ -200,16 +229,37 @@ def _line_number(data: bytearray, text: str) -> int:
 
 
 def _check_quotes(path: Path, data: bytearray, layout: Layout, columns: list[pa.ChunkedArray]) -> None:
-    """A quote that is never closed swallows the rows after it, and Arrow does not mind."""
+    """A stray quote swallows the rows up to the next one, and Arrow does not mind."""
     lines = max(data.count(b"\n"), data.count(b"\r")) - layout.lines_above - 1
-    swallowed_row = rf"[\r\n](?:[^\r\n]*?[{layout.separator}]){{{min(layout.width - 1, 5)}}}"
-    if lines > len(columns[0]) and any(matches(column, swallowed_row).any() for column in columns):
-        _refuse_unclosed_quote(path, data, layout)
+    if lines <= len(columns[0]) or layout.width == 1:
+        return _refuse_unclosed_quote(path, data, layout) if lines > len(columns[0]) else None
+    gap = f"\\x{ord(layout.separator):02x}"
+    field = rf"[^\r\n{gap}]*"
+    for place, column in enumerate(columns):
+        broken = column.filter(
+            matches(column, rf"[\r\n](?:{field}{gap}){{{min(layout.width - 1, 5)}}}")
+            | matches(column, rf"{gap}.*[\r\n]")
+        )
+        if len(broken):
+            _refuse_unclosed_quote(path, data, layout)
+        for cell in broken.to_pylist():
+            # The rest of one row, whole rows, and the start of another. Two lines of an address may look so.
+            gaps = [line.count(layout.separator) for line in cell.splitlines()]
+            whole = [layout.width - 1 - place, *[layout.width - 1] * (len(gaps) - 2), place]
+            if (
+                gaps == whole
+                and (layout.separator == "\t" or len(gaps) > 2)
+                and len(broken) <= 3 + len(column) / 100
+            ):
+                line = 1 + data.count(b"\n", 0, max(data.find(cell[:40].encode()), 0))
+                raise InputError(
+                    f'Line {line} of {path} opens a quote (") that a later row closes. Remove it.'
+                )
 
 
 def _unclosed_quote(data: bytearray, layout: Layout) -> int | None:
     """The line on which a row starts that runs over several lines and breaks the rules of quoting."""
-    reader = _rows(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), layout.separator, strict=True)
+    reader = rows_of(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), layout.separator, strict=True)
     while True:
         start = reader.line_num + 1
         try:

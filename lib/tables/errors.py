@@ -17,3 +17,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def counted(count: SupportsInt, noun: str) -> str:
     return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text from a file or a language model must not steer the terminal."""
+    return "".join(each if each.isprintable() or each in "\n\t" else repr(each)[1:-1] for each in text)

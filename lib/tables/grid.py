@@ -1,6 +1,7 @@
 """The cells of a CSV file or a sheet as text, and the rows among them that are not data."""
 
 import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,34 +9,45 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lib.tables.cells import MARKERS, Cells
+from lib.tables import units
+from lib.tables.bulk import Dialect
+from lib.tables.cells import MARKERS, PLACEHOLDERS, Cells, matches
 from lib.tables.errors import counted, listed
-from lib.tables.numbers import Numbers, Written
+from lib.tables.names import folded
+from lib.tables.numbers import Numbers
 
-TOTAL = re.compile(
-    r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|合计|合計|итого)\s*:?"
+TOTAL = (
+    r"(?i)^\s*((grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt)\b.{0,20}"
+    r"|(合计|合計|总计|итого):?|.{0,30} total|all)\s*$"
 )
-COLUMNS_SAMPLED, ROWS_SAMPLED = 50, 200
+COLUMNS_SAMPLED, ROWS_SAMPLED, MOST_LABEL_ROWS = 50, 200, 4
+VALUE = r"^[^\pL]{0,3}\d"  # a number or a date starts so
+# What rows below the column names hold: a unit, a type, a question or a survey tool's id.
+LABEL = re.compile(
+    rf"[(\[{{].*[)\]}}]|.*\?|(\S+ ){{2}}.*|\S{{0,6}}[%°/{units.SIGNS}]\S{{0,6}}|{units.CURRENCY}"
+    r"|(u?int|float)\d*|integer|numeric|number|double|real|continuous|discrete|string|text|date|count|units?"
+)
+NOTE = re.compile(
+    r"(?i)(sources?|notes?|quelle|fuente|data source)\s*:.*|[*†©].*\w.*|#.*\s.*|\(\d+ rows?\b.*\)"
+)
+Vocabulary = Mapping[
+    int, Callable[[str], object] | None
+]  # by column: a category's finder, or None for values
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     header: list[str]
     columns: list[pa.ChunkedArray]  # empty cells are null
-    separator: str  # empty for a sheet
+    dialect: Dialect
     notes: list[str]
-    decimal: str | None = None  # if the reader knows the mark
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def sample(self, places: list[int]) -> tuple[pa.Array, Written]:
-        """Cells from all over these columns, and their reading as numbers."""
-        rows = np.arange(0, len(self), len(self) // ROWS_SAMPLED + 1)
-        spread = places[:: len(places) // COLUMNS_SAMPLED + 1]
-        chunks = [chunk for place in spread for chunk in self.columns[place].take(rows).chunks]
-        texts = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).drop_null().unique())
-        return texts, Written.of(pc.utf8_lower(pc.replace_substring_regex(texts, "[\xa0\u202f]", " ")))
+    def sample(self, place: int) -> pa.ChunkedArray:
+        """Cells from all over a column."""
+        return self.columns[place].take(np.arange(0, len(self), len(self) // ROWS_SAMPLED + 1))
 
     def without_blank_rows(self) -> Self:
         blank = np.ones(len(self), bool)
@@ -61,46 +73,88 @@ class Grid:
             return self
         return self._without(repeats, f"Skipped {counted(repeats.sum(), 'row')} that repeated the header.")
 
-    def without_units_row(self, mark: str) -> Self:
-        """A first row with no number, and with words where the rows below have numbers."""
-        first = self._row(0) if len(self) >= 4 else []
-        if not any(first) or any(re.fullmatch(r"[-+]?[\d.,]*\d", cell) for cell in first):
-            return self
-        above_numbers, elsewhere = [], []
-        for cell, column in zip(first, self.columns[:COLUMNS_SAMPLED], strict=False):
-            below = _numbers(column[1:ROWS_SAMPLED], mark)
-            if below.distinct and not below.strays.any():
-                above_numbers.append(cell)
-            elif cell:
-                elsewhere.append(cell)
-        words = [cell for cell in above_numbers if cell and cell.lower() not in MARKERS]
-        is_units = len(words) >= 2 if elsewhere else bool(words) or ("-" in above_numbers and "" in first)
-        if not is_units or _numbers(pa.chunked_array([above_numbers], pa.string()), mark).distinct:
-            return self
-        note = f"Skipped a row of units below the column names: {listed(dict.fromkeys(filter(None, first)))}."
-        return self._without(np.arange(len(self)) == 0, note)
+    def without_label_rows(self, known: Vocabulary | None, expected: int) -> Self:
+        """Units, types or questions below the column names: rows with no value, and with a sure
+        sign of a label.
 
-    def without_totals_row(self, mark: str) -> Self:
-        """A last row whose numbers are the sums of those above. Total is also a company's name."""
-        last = self._row(len(self) - 1) if len(self) >= 3 else []
-        label = next((cell for cell in last if TOTAL.fullmatch(cell)), None)
-        if label is None and not (len(self) > 10 and any(last) and "" in last):
+        In a table to predict, `known` says what each column holds, and training had `expected` such rows.
+        """
+        labels = 0
+        for position in range(min(MOST_LABEL_ROWS, len(self) - 1)):
+            if (words := self._foreign_words(position, known)) is None:
+                break
+            sure = [word for word, _ in words if LABEL.fullmatch(word) or units.split(word)[1] in units.KNOWN]
+            above_values = sum(is_above for _, is_above in words)
+            if (
+                (sure and (above_values or len(sure) > 1))
+                or (words and position < expected)
+                or (known is None and above_values >= 2)
+            ):
+                labels = position + 1
+        if not labels:
             return self
-        sums = 0
-        for cell, column in zip(last, self.columns[:COLUMNS_SAMPLED], strict=False):
-            if cell and cell != label:
-                if _ends_in_sum(column, mark):
-                    sums += 1
-                elif label is None:
-                    return self
-        if sums >= (1 if label else 2):
-            return self._without(
-                np.arange(len(self)) == len(self) - 1, "Skipped the last row, which holds totals."
+        shown = listed(dict.fromkeys(filter(None, self._row(0))), 3)
+        note = f"Skipped {counted(labels, 'row')} of labels below the column names, from {shown}."
+        return replace(self, dialect=replace(self.dialect, label_rows=labels))._without(
+            np.arange(len(self)) < labels, note
+        )
+
+    def _foreign_words(self, position: int, known: Vocabulary | None) -> list[tuple[str, bool]] | None:
+        """A row's words where no word is expected, and whether each tops numbers.
+
+        None if it has any value.
+        """
+        words = []
+        for place, column in enumerate(self.columns[:COLUMNS_SAMPLED]):
+            cell = (column[position].as_py() or "").strip()
+            if not cell or cell.lower() in MARKERS:
+                continue
+            find = known.get(place) if known else None
+            if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell) or (find and find(cell) is not None):
+                return None
+            below = column[position + 1 : ROWS_SAMPLED].drop_null()
+            if cell.lower() in PLACEHOLDERS or pc.any(pc.equal(below, cell)).as_py():
+                return None
+            data = below[MOST_LABEL_ROWS:] if len(below) > 2 * MOST_LABEL_ROWS else below
+            tops_values = matches(data, VALUE).sum() > len(data) / 2 or bool(
+                known and place in known and not find
             )
-        if label and pc.sum(pc.equal(self.columns[last.index(label)], label)).as_py() == 1:
-            note = f"The last row says {label!r} but is not the sum of the others, so it is read as data."
-            return replace(self, notes=[*self.notes, note])
-        return self
+            if tops_values and re.match(r"\W{0,3}\d", cell):
+                return None
+            if tops_values or find or len(data.unique()) < len(data) / 4:
+                words.append((folded(cell), tops_values))
+        return words
+
+    def without_sums(self) -> Self:
+        """Rows whose numbers are the sums of all others, or of those since the last such row."""
+        if len(self) < 4:
+            return self
+        labelled = np.zeros(len(self), bool)
+        for place, column in enumerate(self.columns[:COLUMNS_SAMPLED]):
+            if place < 3 and not matches(column[:ROWS_SAMPLED].drop_null()[1:3], VALUE).all():
+                labelled |= matches(column, TOTAL)
+            else:  # among numbers and further right, only the last row is looked at
+                labelled[-1] |= matches(column[-1:], TOTAL)[0]
+        last = self._row(len(self) - 1)
+        candidates = labelled.copy()
+        candidates[-1] |= len(self) > 10 and "" in last
+        if not candidates.any() or labelled.sum() > len(self) / 2:
+            return self
+        places, agree, filled = np.flatnonzero(candidates), 0, 0
+        numeric = (
+            column for column in self.columns[:COLUMNS_SAMPLED] if matches(column.take(places), VALUE).any()
+        )
+        for column, _ in zip(numeric, range(6), strict=False):
+            numbers = Numbers(cells := Cells.of(column.to_pandas()))
+            values = cells.by_row(numbers.values(numbers.notation(self.dialect)))
+            agree, filled = agree + _are_sums(values, candidates), filled + ~np.isnan(values[places])
+        # A total may give means beside its sums. With no label, every number must be a sum.
+        candidates[places] = np.where(
+            labelled[places], agree >= np.maximum(filled / 3, 1), agree >= np.maximum(filled, 2)
+        )
+        if not candidates.any():
+            return self
+        return self._without(candidates, f"Skipped {counted(candidates.sum(), 'row')} of totals.")
 
     def _row(self, position: int) -> list[str]:
         return [(column[position].as_py() or "").strip() for column in self.columns]
@@ -111,13 +165,49 @@ class Grid:
         return replace(self, columns=columns, notes=[*self.notes, note] if note else self.notes)
 
 
-def _numbers(column: pa.ChunkedArray, mark: str) -> Numbers:
-    return Numbers.of(Cells.of(column.to_pandas()), mark)
+def _are_sums(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    terms = np.where(candidates | ~np.isfinite(values), 0, values)
+    agree = np.zeros(candidates.sum(), bool)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums, counts = (np.diff(each.cumsum()[candidates], prepend=0) for each in (terms, terms != 0))
+        for total, count in ((sums, counts), (terms.sum(), np.count_nonzero(terms))):
+            agree |= np.isclose(total, values[candidates], rtol=1e-3) & (count >= 3)
+    return agree
 
 
-def _ends_in_sum(column: pa.ChunkedArray, mark: str) -> bool:
-    ending = _numbers(column[-ROWS_SAMPLED:], mark).by_row
-    if np.isnan(ending[-1]) or ((ending[:-1] >= 0).all() and ending[:-1].sum() > 1.01 * ending[-1]):
-        return False  # the usual case, settled without reading the whole column
-    values = np.nan_to_num(_numbers(column, mark).by_row, posinf=0, neginf=0)
-    return bool(np.count_nonzero(values[:-1]) >= 2 and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3))
+def footnotes(last_rows: Sequence[list[str]], width: int) -> tuple[int, list[str]]:
+    """How many of a table's last rows are notes or blank lines below it, and a note that says so.
+
+    A footnote has no more than its first cell, or fewer fields than the table. It is also set off by a blank
+    row, or starts as notes do, or is a sentence where a row would have more fields or start with a value.
+    """
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in last_rows]
+
+    def is_narrow(n: int) -> bool:
+        return len(last_rows[n]) < width or filled[n] in ([], [last_rows[n][0].strip()]) or is_marked(n)
+
+    def is_marked(n: int) -> bool:
+        return width <= 2 and n > 0 and not filled[n - 1] and bool(NOTE.fullmatch(filled[n][0]))
+
+    end = next((n + 1 for n in reversed(range(len(last_rows))) if not is_narrow(n)), 0)
+    if not end:  # one column, or no row of data in sight: only a note that says so is one
+        end = next(
+            (n + 1 for n in reversed(range(len(filled))) if filled[n] and not is_marked(n)), len(filled)
+        )
+    starts_with_value = end and re.match(r"\W{0,3}\d", last_rows[end - 1][0] if last_rows[end - 1] else "")
+    for start in range(end, len(last_rows)):
+        if not filled[start]:
+            continue
+        text, is_short = filled[start][0], len(last_rows[start]) < width
+        is_sentence = len(re.findall(r"[^\W\d]{2,}", text)) >= 2 and " " in text
+        is_set_off = not filled[start - 1] and re.search(r"[^\W\d]", text) and (is_short or is_sentence)
+        if (
+            NOTE.fullmatch(text)
+            or is_set_off
+            or (is_sentence and len(filled[start]) == 1 and (is_short or starts_with_value))
+        ):
+            lines = counted(sum(map(bool, filled[start:])), "line")
+            return len(last_rows) - start, [
+                f"Skipped {lines} of notes below the table, from {listed([text])}."
+            ]
+    return 0, []

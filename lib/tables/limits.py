@@ -13,7 +13,7 @@ MOST_CLASSES = 1_000
 # Floors, not forecasts: only what plainly cannot fit is refused.
 TRAINING_BYTES_A_CELL = 16  # the matrix, a fold's copy of it and a learner's own
 TRAINING_BYTES_A_PREDICTION = 80  # ten models' out-of-fold predictions in float64
-CGROUPS, PROCESS = Path("/sys/fs/cgroup"), Path("/proc/self")
+CONTAINER_CAPS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -54,29 +54,19 @@ def check_memory(needed: float, free: float, job: str) -> None:
 
 
 def free_memory() -> float:
-    """Bytes that this process may still take under the machine's size, a cgroup's cap and a ulimit."""
+    """Bytes that this process may still take under the machine's size, a container's cap and a ulimit."""
     if sys.platform == "win32":
         return math.inf
     import resource
 
-    page, usage = os.sysconf("SC_PAGE_SIZE"), _text(PROCESS / "statm").split() or ["0"] * 6
+    page, usage = os.sysconf("SC_PAGE_SIZE"), _text(Path("/proc/self/statm")).split() or ["0"] * 6
     mapped, resident, data = (int(usage[field]) * page for field in (0, 1, 5))
-    room = [cap - resident for cap in (os.sysconf("SC_PHYS_PAGES") * page, *_cgroup_caps())]
+    caps = map(int, filter(str.isdigit, map(_text, CONTAINER_CAPS)))
+    room = [cap - resident for cap in (os.sysconf("SC_PHYS_PAGES") * page, *caps)]
     for limit, used in ((resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, data)):
         if (cap := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY:
             room.append(cap - used)
     return min(room)
-
-
-def _cgroup_caps() -> list[int]:
-    """The caps on this process's group and on those above it, in either version of cgroups."""
-    caps = []
-    for line in _text(PROCESS / "cgroup").splitlines():
-        _, controllers, group = line.split(":", 2)
-        if controllers in ("", "memory"):
-            folder, file = Path(group.lstrip("/")), "memory.limit_in_bytes" if controllers else "memory.max"
-            caps += [_text(CGROUPS / controllers / above / file) for above in (folder, *folder.parents)]
-    return [int(cap) for cap in caps if cap.isdigit()]
 
 
 def _text(file: Path) -> str:

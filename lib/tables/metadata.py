@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lib.tables.columns import is_categorical
+from lib.tables.cells import is_categorical
 from lib.tables.metrics import Kind
 
 Metadata = dict[str, Any]

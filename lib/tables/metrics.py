@@ -11,13 +11,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from lib.tables.errors import InputError
+from lib.tables.errors import InputError, counted
 
 Kind = Literal["regression", "binary", "multiclass"]
 Weights = np.ndarray | None
 SMALLEST_PROBABILITY = 1e-15  # where Kaggle clips
 LARGEST_WEIGHT = 1e100
-LABEL_METRICS = ("accuracy", "f1", "f1-micro")  # they see the predicted class alone
 
 
 def _whole(target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -32,15 +31,30 @@ class Metric:
     loss_of_part: Callable[..., float]  # of the target, the part, and optionally `weights`
     part: Callable[[np.ndarray, np.ndarray], np.ndarray] = _whole  # must commute with averaging
     higher_is_better: bool = False  # the usual score is then best_score - loss
-    absolute_error: bool = False  # learners minimise this, not the squared error
+    training_loss: str = "squared_error"  # what learners minimise for a number; for classes, the log loss
     log_target: bool = False  # learners fit log(1 + target)
     best_score: float = 1
+    of_labels: bool = False  # it sees the predicted class alone
+    needs_variety: bool = False  # it cannot score rows that all have one target
+    positive: int | None = None  # the class that it scores, if it scores one
 
     def loss(self, target: np.ndarray, predictions: np.ndarray) -> float:
         return self.loss_of_part(target, self.part(target, np.asarray(predictions, np.float64)))
 
     def score(self, loss: float) -> float:
         return self.best_score - loss if self.higher_is_better else loss
+
+    def checked_on(self, target: np.ndarray) -> Self:
+        if self.log_target and (negative := (target < 0).sum()):
+            raise InputError(
+                f"The target is negative in {counted(negative, 'row')}, which {self.name} cannot "
+                "score. Use rmse."
+            )
+        return self
+
+    def scoring(self, positive: int) -> Self:
+        """This metric of the class in that position."""
+        return replace(self, loss_of_part=partial(self.loss_of_part, positive=positive), positive=positive)
 
     def weighted(self, weights: Weights) -> Self:
         """This metric with a weight for each row, in place of any that it had."""
@@ -135,8 +149,10 @@ def _error_rate(target: np.ndarray, probabilities: np.ndarray, weights: Weights 
     return _mean(probabilities.argmax(axis=1) != target, weights)
 
 
-def _f1_shortfall(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
-    predicted, actual = probabilities.argmax(axis=1) == 1, target == 1
+def _f1_shortfall(
+    target: np.ndarray, probabilities: np.ndarray, weights: Weights = None, positive: int = 1
+) -> float:
+    predicted, actual = probabilities.argmax(axis=1) == positive, target == positive
     hits, claimed, present = (
         rows.sum() if weights is None else weights.sum(where=rows)
         for rows in (predicted & actual, predicted, actual)
@@ -150,14 +166,31 @@ METRICS = {
     for metric in (
         Metric("rmse", ("regression",), _rmse, _residuals),
         Metric("rmsle", ("regression",), _rmsle, log_target=True),
-        Metric("mae", ("regression",), _mae, _residuals, absolute_error=True),
-        Metric("r2", ("regression",), _unexplained_variance, _residuals, higher_is_better=True),
-        Metric("auc", ("binary",), _misordered_pairs, _positive_class, higher_is_better=True),
+        Metric("mae", ("regression",), _mae, _residuals, training_loss="absolute_error"),
+        Metric(
+            "r2",
+            ("regression",),
+            _unexplained_variance,
+            _residuals,
+            higher_is_better=True,
+            needs_variety=True,
+        ),
+        Metric(
+            "auc", ("binary",), _misordered_pairs, _positive_class, higher_is_better=True, needs_variety=True
+        ),
         Metric("nll", _CLASSES, _nll, _true_class),
-        Metric("accuracy", _CLASSES, _error_rate, higher_is_better=True),
-        Metric("f1", ("binary",), _f1_shortfall, higher_is_better=True),
+        Metric("accuracy", _CLASSES, _error_rate, higher_is_better=True, of_labels=True),
+        Metric(
+            "f1",
+            ("binary",),
+            _f1_shortfall,
+            higher_is_better=True,
+            of_labels=True,
+            needs_variety=True,
+            positive=1,
+        ),
         # With one label a row, micro-averaged F1 is accuracy.
-        Metric("f1-micro", _CLASSES, _error_rate, higher_is_better=True),
+        Metric("f1-micro", _CLASSES, _error_rate, higher_is_better=True, of_labels=True),
     )
 }
 
@@ -165,7 +198,10 @@ METRICS = {
 def metric_for(kind: Kind, name: str) -> Metric:
     suitable = [metric.name for metric in METRICS.values() if kind in metric.kinds]
     if name not in suitable:
-        raise InputError(f"{name!r} is no metric for a {kind} task. Choose from: {', '.join(suitable)}.")
+        raise InputError(
+            f"{name!r} is no metric for a {kind} task. Choose from {', '.join(suitable)}, or give "
+            "another --task."
+        )
     return METRICS[name]
 
 
@@ -183,7 +219,7 @@ def custom_metric(
         name = f"custom {name}"
     loss = partial(_custom_loss, function, name, -1 if higher_is_better else 1, np.asarray(classes))
     part = _positive_class if kind == "binary" else _whole
-    return Metric(name, (kind,), loss, part, higher_is_better, best_score=0)
+    return Metric(name, (kind,), loss, part, higher_is_better, best_score=0, needs_variety=True)
 
 
 def _custom_loss(

@@ -1,35 +1,44 @@
 """Match names and labels that were typed a little differently."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+
+from lib.tables.bulk import is_few
+
+PADDING = " \t\r\n\0\x1a\ufeff\u200b"
+# All but superscripts, subscripts and fractions, whose plain forms would join the digits beside them.
+ORDINARY = re.compile("[^\xb2\xb3\xb9\xbc-\xbe\u2070-\u209f\u2150-\u215f]+")
 
 
 def tidy(text: str) -> str:
     """Without the differences that nobody means: padding, and Unicode's several ways to write a letter."""
-    return unicodedata.normalize("NFKC", text).strip(" \t\r\n\0\x1a\ufeff\u200b")
+    if not unicodedata.is_normalized("NFKC", text):
+        text = ORDINARY.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return text.strip(PADDING)
 
 
 def folded(text: str) -> str:
-    return tidy(text).casefold()
+    return unicodedata.normalize("NFKC", text).strip(PADDING).casefold()
 
 
 class Finder:
     """Where a name stands in a list: exactly, or else loosely if that leaves no doubt."""
 
-    def __init__(self, names: Sequence[str], loosely: Callable[[str], str] = folded) -> None:
-        self.names, self.loosely = names, loosely
+    def __init__(self, names: Sequence[str], key: Callable[[str], str] = folded) -> None:
+        self.names, self.key = names, key
         self.exact = {name: place for place, name in enumerate(names)}
 
     @cached_property
     def loose(self) -> dict[str, int]:
-        keys = [self.loosely(name) for name in self.names]
+        keys = [self.key(name) for name in self.names]
         counts = Counter(keys)
         return {key: place for place, key in enumerate(keys) if counts[key] == 1}
 
     def __call__(self, name: str) -> int | None:
-        return self.exact[name] if name in self.exact else self.loose.get(self.loosely(name))
+        return self.exact[name] if name in self.exact else self.loose.get(self.key(name))
 
 
 def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
@@ -42,10 +51,27 @@ def find_columns(wanted: Sequence[str], available: Sequence[str]) -> list[int | 
     ]
 
 
+def loosely(label: str) -> str:
+    return folded(label).rstrip(".")
+
+
+def slips(counts: Mapping[str, int]) -> dict[str, str]:
+    """Rare spellings, such as one `Yes` among many `yes`, each with the usual spelling."""
+    usual: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: -counts[label]):
+        usual.setdefault(loosely(label), label)
+    meant = {label: usual[loosely(label)] for label in counts}
+    return {
+        label: twin
+        for label, twin in meant.items()
+        if label != twin and is_few(counts[label], counts[label] + counts[twin])
+    }
+
+
 def lookalikes(labels: Iterable[str]) -> list[str]:
     """The first two labels that differ only in letter case or a final period, if there are any."""
     seen: dict[str, str] = {}
     for label in labels:
-        if (first := seen.setdefault(folded(label).rstrip("."), label)) != label:
+        if (first := seen.setdefault(loosely(label), label)) != label:
             return [first, label]
     return []

@@ -1,172 +1,233 @@
-"""Numbers as people write them: $1,200, 12%, 1.234,5, (30), 7 kg."""
+"""Numbers as people write them: $1,200, 12%, 1.234,5, (30), 5.8K, <1, 7 kg, 1:14:03."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lib.tables import units
+from lib.tables.bulk import FRAME, Dialect, Votes, is_few
 from lib.tables.cells import Cells, floats_where, matches, typed_numbers
 from lib.tables.errors import InputError, counted, listed
+from lib.tables.units import CURRENCY, SIGNS
 
-OTHER_MARK = {".": ",", ",": "."}
-FEW_VALUES = 20  # so few distinct numbers do as well as categories, which lose no word among them
-SIGNS = "$€£¥₹₩₽₺₪₫฿¢"
-CURRENCY = rf"[a-z]{{0,3}}[{SIGNS}]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|rs\.?|kr\.?"
-UNIT = rf"[%{SIGNS}]|[a-zà-žα-ωа-я°][a-zà-žα-ωа-я°/. {SIGNS}]{{0,11}}|[ck]?m[23]|ft[23]"
+OTHER = {".": ",", ",": "."}
+LETTER = "a-z\xe0-\u017e\u03b1-\u03c9\u0430-\u044f\xb0\u4e07\u4ebf"
+UNIT = rf"""[%'"{SIGNS}]|[{LETTER}][{LETTER}/. {SIGNS}]{{0,11}}[²³]?|[ck]?m[23]|ft[23]"""
 SPELLED = {"true": 1, "false": 0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 SPELLED |= {"infinity": np.inf, "-infinity": -np.inf}
-# A sign or bracket, a currency, the digits, and a unit with a closing sign or bracket.
+YES_AND_NO = {"yes": 1, "y": 1, "t": 1, "no": 0, "n": 0, "f": 0}
+# A bound, a sign or bracket and a currency; the digits; a unit with a closing sign or bracket.
 WRITTEN = (
-    rf"^(?P<before>[-+(]? ?(?:{CURRENCY})? ?[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?)"
-    rf"(?P<after>\)? ?(?:{UNIT})?[-)]?)$"
+    rf"^(?P<before>(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?)(?P<after>\)? ?(?:{UNIT})?[-+)]?)$"
 )
+MAYBE_COMPOUND = r"""\d ?[a-z'"].*\d|\d[:/^]-?\d|^pt?\d|^[\d .x\x{d7}*-]*[^ -~]"""
+BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps them apart from 1 and 100
 
 
-def _digits_pattern(mark: str) -> str:
-    """Digits with this decimal mark. The other mark may group them, in threes or as India does."""
-    point, other = f"[{mark}]", f"[{OTHER_MARK[mark]}]"
+@dataclass(frozen=True)
+class Notation:
+    """All that a column's training cells decide about reading a number.
+
+    After that, each cell stands alone.
+    """
+
+    decimal: str = "."
+    unit: str = ""
+    grouped: bool = False  # the other separator groups digits, so 45,00 among 50,000 is a slip
+    minutes_first: bool = False  # of 55:46
+    largest: float | None = None  # magnitude in training, rounded up
+
+
+def _digits_pattern(decimal: str) -> str:
+    """Digits with this decimal separator. The other may group them, in threes or as India does."""
+    point, other = f"[{decimal}]", f"[{OTHER[decimal]}]"
     grouped = (
         rf"[1-9]\d{{0,2}}(?:(?:{other}\d{{3}})+|(?:[ ']\d{{3}})+)|[1-9]\d?(?:{other}\d\d)+{other}\d{{3}}"
     )
     return rf"^(?:(?:\d+(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|(?:{grouped})(?:{point}\d+)?)$"
 
 
-@dataclass(frozen=True, eq=False)
-class Written:
-    """Texts taken apart, before it is known which mark is the decimal one."""
+class Numbers:
+    """A column's distinct texts taken apart, before its notation is known."""
 
-    parts: pa.StructArray
-    fits: dict[str, np.ndarray]  # for each mark, the texts that are numbers with it
+    def __init__(self, cells: Cells) -> None:
+        self.cells, texts = cells, cells.lowered
+        if matches(texts, "[^ -~]").any():
+            for fancy, plain in (("[\u2212\u2013]", "-"), ("[\u2019\u2032]", "'"), ("\u201d", '"')):
+                texts = pc.replace_substring_regex(texts, fancy, plain)
+        if (millions := matches(cells.array, r"\d ?M\b")).any():  # a small m may be metres or minutes
+            texts = pc.if_else(
+                millions, pc.replace_substring_regex(texts, r"^(\D*[\d., ]+)m\b", r"\1mio"), texts
+            )
+        parts = pc.extract_regex(texts, WRITTEN)
+        self.digits = parts.field("digits")
+        self.fits = {decimal: matches(self.digits, _digits_pattern(decimal)) for decimal in ".,"}
+        before, after = parts.field("before"), parts.field("after")
+        around = pc.binary_join_element_wise(before, after, pa.scalar("|", before.type)).dictionary_encode()
+        self._affixes, self._affix_of = around.dictionary.to_pylist(), np.asarray(around.indices)
+        simple = self.fits["."] | self.fits[","]
+        rest = np.flatnonzero(~simple & matches(texts, MAYBE_COMPOUND)) if not simple.all() else ()
+        found = zip(
+            rest, map(units.terms_of, texts.take(pa.array(rest, pa.int64())).to_pylist()), strict=True
+        )
+        self._compounds = {place: terms for place, terms in found if terms}
 
-    @classmethod
-    def of(cls, lowered: pa.Array) -> Self:
-        for fancy, plain in (("\u2212", "-"), ("\u2013", "-"), ("\u2019", "'")):
-            lowered = pc.replace_substring(lowered, fancy, plain)
-        parts = pc.extract_regex(lowered, WRITTEN)
-        return cls(parts, {mark: matches(parts.field("digits"), _digits_pattern(mark)) for mark in ".,"})
-
-    @property
-    def proven_mark(self) -> str | None:
-        """The decimal mark, if texts such as 1,5 or 0.25 show it."""
-        points, commas = self.fits["."].sum(), self.fits[","].sum()
-        return None if points == commas else "." if points > commas else ","
-
-    @property
+    @cached_property
     def doubtful(self) -> np.ndarray:
-        """Texts such as 1,200, whose value depends on the mark."""
-        return self.fits["."] & self.fits[","] & matches(self.parts.field("digits"), "[.,]")
+        """Texts such as 1,200, whose value depends on the decimal separator."""
+        return self.fits["."] & self.fits[","] & matches(self.digits, "[.,]")
 
-    def magnitudes(self, mark: str) -> np.ndarray:
-        """Each text under `mark`, or under the other if only that makes it a number."""
-        values = np.full(len(self.parts), np.nan)
-        for point, mask in ((mark, self.fits[mark]), (OTHER_MARK[mark], ~self.fits[mark])):
-            if (mask := mask & self.fits[point]).any():
-                digits = self.parts.field("digits")
-                for old, new in ((OTHER_MARK[point], ""), (" ", ""), ("'", ""), (",", ".")):
+    def only_with(self, decimal: str) -> np.ndarray:
+        return self.fits[decimal] & ~self.fits[OTHER[decimal]]
+
+    @cached_property
+    def votes(self) -> Votes:
+        proofs = Counter({decimal: self.cells.rows(self.only_with(decimal)) for decimal in ".,"})
+        return Votes(proofs, self.cells.rows(self.doubtful))
+
+    @cached_property
+    def units(self) -> Counter[str]:
+        """How many rows have each unit. A bare number's is the empty text."""
+        found: Counter[str] = Counter()
+        rows = np.bincount(self._affix_of, self.cells.counts * (self.fits["."] | self.fits[","]))
+        for affix, count in zip(self._affixes, rows, strict=True):
+            found[_unit_of(affix)] += int(count)
+        for place, terms in self._compounds.items():
+            found["s" if terms[-1][1] in (*units.TIME, units.SHORT_CLOCK) else terms[0][1]] += int(
+                self.cells.counts[place]
+            )
+        return +found
+
+    def notation(self, dialect: Dialect = FRAME) -> Notation:
+        """The notation that reads most of these cells. The file settles only what they leave open."""
+        decimal = self.votes.settled or dialect.likely_decimal
+        grouping = self.cells.rows(self.fits[decimal] & matches(self.digits, f"[{OTHER[decimal]}]"))
+        slips = self.cells.rows(self.only_with(OTHER[decimal]))
+        leading = [terms[0][0] for terms in self._compounds.values() if terms[0][1] == units.SHORT_CLOCK]
+        past_a_day = sum(abs(number) >= 24 for number in leading)
+        notation = Notation(
+            decimal,
+            grouped=grouping > 1 and is_few(slips, self.cells.rows()),
+            minutes_first=past_a_day > 0 and not is_few(past_a_day, len(leading)),
+        )
+        choices = [replace(notation, unit=unit) for unit in self._likely_units()]
+        if len(choices) == 1:
+            return choices[0]
+        return max(choices, key=lambda each: self.cells.rows(~np.isnan(self.values(each, strict=True))))
+
+    def _likely_units(self) -> list[str]:
+        """Letters that are no known unit, as in seat 12A, must stand on nearly every cell."""
+        likely = [""]
+        if any(unit != "m" and unit in units.MULTIPLES for unit in self.units):
+            likely.append(units.COUNT)
+        for written, count in self.units.most_common(4):
+            currency, unit = units.split(written)
+            if unit in units.MULTIPLES and (unit != "m" or currency):
+                likely.append(currency)
+            elif unit in ("", "%", *units.KNOWN) or count >= 0.9 * self.units.total():
+                likely.append(currency + unit)
+        return list(dict.fromkeys(likely))
+
+    def values(self, notation: Notation, strict: bool = False) -> np.ndarray:
+        """A number for each distinct text, or NaN. `strict` takes no unit that the notation lacks."""
+        per_affix = np.array([_meaning(affix, notation, strict) for affix in self._affixes]).reshape(-1, 3)
+        scale, bound, most = per_affix[self._affix_of].T
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = self._magnitudes(notation) * scale
+            values[np.abs(values) > most] = np.nan
+            values = np.where(bound, values + bound * BEYOND * np.where(values, np.abs(values), 1), values)
+        short = "min" if notation.minutes_first else "h"
+        for place, terms in self._compounds.items():
+            alone = not terms[0][1]  # a fraction or a power; other sums make no sense without a unit
+            values[place] = sum(
+                number * units.factor(short if unit == units.SHORT_CLOCK else unit, notation.unit, not alone)
+                for number, unit in terms
+            )
+        spelled = SPELLED | YES_AND_NO if notation.largest == 1 else SPELLED
+        places = pc.index_in(self.cells.lowered, pa.array(spelled, pa.large_string())).fill_null(-1)
+        return np.where(np.isnan(values), np.array([*spelled.values(), np.nan])[places], values)
+
+    def _magnitudes(self, notation: Notation) -> np.ndarray:
+        """A text that is a number only with the other separator, as 2,5 is, says so itself."""
+        values, other = np.full(len(self.digits), np.nan), OTHER[notation.decimal]
+        readings = {notation.decimal: self.fits[notation.decimal]}
+        for decimal, mask in (
+            readings | ({} if notation.grouped else {other: self.only_with(other)})
+        ).items():
+            if mask.any():
+                digits = self.digits
+                for old, new in ((OTHER[decimal], ""), (" ", ""), ("'", ""), (",", ".")):
                     digits = pc.replace_substring(digits, old, new)
                 values[mask] = floats_where(digits, mask)[mask]
         return values
 
-    def signs_and_units(self) -> tuple[np.ndarray, np.ndarray]:
-        before, after = self.parts.field("before"), self.parts.field("after")
-        around = pc.binary_join_element_wise(before, after, pa.scalar("", before.type)).dictionary_encode()
-        texts = around.dictionary.to_pylist()
-        signs = [
-            np.nan if ("(" in text) != (")" in text) else -1 if {*"-("} & {*text} else 1 for text in texts
-        ]
-        units = [text.translate(str.maketrans("", "", "-+()")).strip() for text in texts]
-        return np.array(signs)[around.indices], np.array(units)[around.indices]
-
-
-@dataclass(frozen=True, eq=False)
-class Numbers:
-    """A column's texts read as numbers."""
-
-    cells: Cells
-    values: np.ndarray  # for each distinct text
-    mark: str
-    unit: str = ""
-
-    @classmethod
-    def of(cls, cells: Cells, mark: str, unit: str = "") -> Self:
-        """`mark` settles 1,200 unless the column itself does. Without `unit`, the usual one is taken."""
-        spelled = pc.index_in(cells.lowered, pa.array(SPELLED, pa.large_string())).fill_null(-1)
-        values = np.array([*SPELLED.values(), np.nan])[spelled]
-        if not matches(cells.lowered, r"\d").any():
-            return cls(cells, values, mark, unit)
-        written = Written.of(cells.lowered)
-        mark = written.proven_mark or mark
-        signs, units = written.signs_and_units()
-        numbers = signs * written.magnitudes(mark)
-        unit = unit or _usual_unit(units, cells.counts * ~np.isnan(numbers))
-        # 500 g among kilograms is not 500, and nobody can tell what a bare 12 is among percentages.
-        bare = (units == "") & ((numbers == 0) | ~(units == "%").any() | (unit != "%"))
-        numbers = np.where(bare | (units == unit), numbers / np.where(units == "%", 100, 1), np.nan)
-        return cls(cells, np.where(np.isnan(numbers), values, numbers), mark, unit)
-
-    @property
-    def by_row(self) -> np.ndarray:
-        return self.cells.by_row(self.values)
-
-    @property
-    def strays(self) -> np.ndarray:
-        """The texts that are neither numbers nor the usual marks of a missing one."""
-        return np.isnan(self.values) & ~self.cells.markers
-
-    @property
-    def distinct(self) -> int:
-        return int((~np.isnan(self.values)).sum())
-
-    @property
-    def zero_padded(self) -> bool:
-        return bool(matches(self.cells.array, r"^0\d+$").any())
-
-    @property
-    def convincing(self) -> bool:
-        """Whether the column is one of numbers, and any words in it are strays."""
-        read, unread = self.cells.counts[~np.isnan(self.values)].sum(), self.cells.counts[self.strays].sum()
-        if self.distinct > FEW_VALUES:
-            return bool(read >= 4 * unread or self.strays.sum() <= 3)
-        return bool(read and (read >= 50 * unread or (unread == 1 and self.distinct >= 5)))
-
-    @property
-    def example(self) -> str:
+    def example(self, values: np.ndarray) -> str:
         """How a cell that is no plain number was read, such as "'12%' as 0.12". Empty without one."""
-        plain = rf"^[-+]?\d*[{self.mark}]?\d*(e[-+]?\d+)?$"
-        odd = np.isfinite(self.values) & ~matches(self.cells.lowered, f"{plain}|^(true|false)$")
-        grouped = odd & matches(self.cells.array, f"[{OTHER_MARK[self.mark]}]")
-        place = (grouped if grouped.any() else odd).argmax()
-        return f"{self.cells.texts[place]!r} as {self.values[place]:.12g}" if odd.any() else ""
+        plain = matches(self.cells.lowered, r"^[-+]?\d*[.,]?\d*(e[-+]?\d+)?$|^(true|false)$")
+        doubtful = np.isfinite(values) & self.doubtful & matches(self.digits, ",")
+        odd = doubtful if doubtful.any() else np.isfinite(values) & ~plain
+        return f"{self.cells.texts[odd.argmax()]!r} as {values[odd.argmax()]:.12g}" if odd.any() else ""
+
+    def is_guess(self, dialect: Dialect) -> bool:
+        """Whether the decimal separator matters, and nothing settles it. Commas between fields suit 1.200."""
+        open_cells = self.doubtful
+        if dialect.separator in ("", ","):
+            open_cells = open_cells & matches(self.digits, ",")
+        return bool(open_cells.any()) and not (self.votes.settled or dialect.known_decimal)
+
+    def guess_note(self, name: object, notation: Notation) -> str:
+        place = self.doubtful.argmax()
+        return (
+            f"In {name!r}, {self.cells.texts[place]!r} is read as "
+            f"{self.values(notation)[place]:.12g}, but no "
+            f"cell proves that {notation.decimal!r} is the decimal separator. If it is not, give "
+            f"--decimal {OTHER[notation.decimal]!r}."
+        )
+
+    def beyond_doubt(self, decimal: str) -> list[str]:
+        """The texts, with those that depend on the decimal separator spelled so that they do not."""
+        texts = list(self.cells.texts)
+        for place in np.flatnonzero(self.doubtful):
+            digits = self.digits[place].as_py()
+            plain = (
+                digits.replace(",", ".") + "0" if decimal in digits else digits.replace(OTHER[decimal], "")
+            )
+            texts[place] = texts[place].replace(digits, plain)
+        return texts
 
 
-def _usual_unit(units: np.ndarray, counts: np.ndarray) -> str:
-    """A currency may stand on some cells only. Letters, as in seat 12A, must stand on nearly all."""
-    names, places = np.unique(units, return_inverse=True)
-    totals = np.bincount(places, counts) * (names != "")
-    unit = str(names[totals.argmax()]) if totals.any() else ""
-    share = totals.max() / max(counts.sum(), 1)
-    if unit == "%":
-        return unit if share >= 0.5 else ""
-    return unit if {*unit} & {*SIGNS} or (share >= 0.9 and (units == unit).sum() > 1) else ""
+def _unit_of(affix: str) -> str:
+    return affix.translate(str.maketrans("", "", "|-+()<>≤≥~≈=")).strip()
 
 
-def mark_of(table: pd.DataFrame | pd.Series) -> str:
-    """The decimal mark of the file that `read_table` got this from."""
-    return table.attrs.get("decimal", ".")
+def _meaning(affix: str, notation: Notation, strict: bool) -> tuple[float, int, float]:
+    """What the text round a number multiplies it by, which way it bounds it, and how large it may be."""
+    unit, largest = _unit_of(affix), notation.largest or 1
+    sign = np.nan if ("(" in affix) != (")" in affix) else -1 if {*"-("} & {*affix} else 1
+    bound = -1 if affix.startswith(("<", "≤")) else affix.startswith((">", "≥")) or affix.endswith("+")
+    if unit == "%" and (notation.unit == "%" or not (strict or notation.unit)):
+        in_points = not notation.unit and largest > 2  # training had 12 for 12%
+        return sign / (1 if in_points else 100), bound, np.inf
+    # Among percentages a bare 0.12 is a share, as a spreadsheet stores it. Nobody can tell what a bare 12 is.
+    most = max(largest, 1) if notation.unit == "%" else np.inf
+    return sign * units.factor(unit, notation.unit, strict), bound, most
 
 
-def as_numbers(column: pd.Series) -> np.ndarray:
-    """A column such as weights as float64, under its file's decimal mark. Blank cells are NaN."""
+def as_numbers(column: pd.Series, dialect: Dialect = FRAME) -> np.ndarray:
+    """A column such as weights as float64. Blank cells are NaN."""
     if (typed := typed_numbers(column)) is not None:
         return typed
-    numbers = Numbers.of(Cells.of(column), mark_of(column))
-    if numbers.strays.any():
-        rows = counted(numbers.cells.counts[numbers.strays].sum(), "row")
+    numbers = Numbers(cells := Cells.of(column))
+    values = numbers.values(numbers.notation(dialect), strict=True)
+    if (strays := cells.strays(values)).any():
         raise InputError(
-            f"The column {column.name!r} must hold numbers, but has "
-            f"{listed(numbers.cells.where(numbers.strays), 3)} in {rows}. Correct those cells."
+            f"The column {column.name!r} must hold numbers, but has {listed(cells.where(strays), 3)} in "
+            f"{counted(cells.rows(strays), 'row')}. Correct those cells."
         )
-    return numbers.by_row
+    return cells.by_row(values)

@@ -11,7 +11,20 @@ from lib.tables.limits import check_memory, check_shape, free_memory
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    dataset = pyarrow.dataset.dataset(path, format="parquet")
+    if path.is_dir():
+        # Folders such as year=2024 give a column, unless the files have it. Arrow reads one file's schema.
+        schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        keys = {
+            part.partition("=")[0]
+            for file in dataset.files
+            for part in Path(file).relative_to(path).parts[:-1]
+        }
+        partitioning = None if keys & set(schema.names) else "hive"
+        first = pyarrow.dataset.dataset(path, format="parquet", partitioning=partitioning).schema
+        schema = pa.unify_schemas([schema, first], promote_options="permissive")
+        dataset = pyarrow.dataset.dataset(path, schema, format="parquet", partitioning=partitioning)
     names, rows = dataset.schema.names, dataset.count_rows()
     free, job = free_memory(), f"Reading {path}"
     check_shape(rows, len(names))
@@ -28,6 +41,4 @@ def read_parquet(path: Path) -> pd.DataFrame:
         integer_object_nulls=True, use_threads=False
     )
     named = [name for name in frame.index.names if name is not None and name not in frame]
-    frame = (frame.reset_index(named) if named else frame).reset_index(drop=True).rename(columns=str)
-    frame.attrs = {}
-    return frame
+    return (frame.reset_index(named) if named else frame).reset_index(drop=True).rename(columns=str)

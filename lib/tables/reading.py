@@ -1,28 +1,64 @@
 """One gate for every table in a file."""
 
 import lzma
+import warnings
 import zipfile
 import zlib
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lib.tables.cells import matches
+from lib.tables.bulk import FRAME, Dialect
+from lib.tables.cells import Cells, matches
+from lib.tables.choosing import choose
 from lib.tables.delimited import read_delimited
 from lib.tables.errors import InputError, listed
-from lib.tables.grid import Grid
+from lib.tables.features import Category, Date, Feature, Number
+from lib.tables.features.base import Context
+from lib.tables.grid import COLUMNS_SAMPLED, Grid
 from lib.tables.header import distinct_names
 from lib.tables.names import find_columns
-from lib.tables.plain import plain_numbers
+from lib.tables.numbers import Numbers
+from lib.tables.plain import decimal_votes, plain_numbers
 from lib.tables.schema import Schema
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".parq", ".pq"}
-OTHER_FORMATS = {".json", ".jsonl", ".feather", ".arrow", ".pkl", ".pickle", ".npy", ".sav", ".dta", ".tar"}
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+OTHER_FORMATS = {".json", ".jsonl", ".feather", ".arrow", ".orc", ".avro", ".pkl", ".pickle", ".npy", ".tar"}
+OTHER_FORMATS |= {
+    ".sav",
+    ".dta",
+    ".sas7bdat",
+    ".xpt",
+    ".rds",
+    ".rda",
+    ".rdata",
+    ".arff",
+    ".h5",
+    ".db",
+    ".sqlite",
+}
+DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    pa.ArrowException,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    frame: pd.DataFrame  # plain numbers as float64, and all else as text
+    dialect: Dialect  # which that text needs to be read
+    notes: list[str]
 
 
 def read_table(
@@ -36,49 +72,103 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Parquet or Excel file. Plain numbers become float64, and all else stays text.
 
-    Columns in `as_written` must exist, and keep their cells as they are; `Target.of`, `as_numbers` and
-    `as_times` read them. Pass the fitted `schema` for a file to predict, so that each column means what it
-    did in training however few rows there are. The frame's `attrs` carry the file's decimal mark and the
-    reader's notes to those functions and to the schema.
+    The frame needs nothing of the file: a number such as 1.200 is read, or respelled, under the
+    file's decimal
+    separator. Columns in `as_written` must exist, and keep their cells as they are. Skipped rows and guesses
+    are warnings. To predict, give the model the path, or pass its `schema` here.
     """
+    file = read_file(path, as_written, schema=schema, encoding=encoding, decimal=decimal, sheet=sheet)
+    frame, context = file.frame, Context(file.dialect, schema.dialect if schema else FRAME, file.notes)
+    features = _features_by_place(schema, frame.columns.tolist())
+    for place, (name, dtype) in enumerate(frame.dtypes.items() if file.dialect != FRAME else ()):
+        if dtype != np.float64 and (place in features or not schema):
+            frame[name] = _standing_alone(frame[name], features.get(place), name in as_written, context)
+    for note in context.notes:
+        warnings.warn(note, UserWarning, stacklevel=2)
+    return frame
+
+
+def _standing_alone(
+    column: pd.Series, trained: Feature | None, as_written: bool, context: Context
+) -> pd.Series:
+    """A column of text, whose numbers no longer depend on their file's decimal separator."""
+    cells, name = Cells.of(column), str(column.name)
+    if not matches(cells.array, r"\d[.,]\d").any():
+        return column
+    feature = trained or choose(name, column, Context(context.file))
+    if not isinstance(feature, Number):
+        return column
+    numbers = Numbers(cells)
+    notation = feature.notation_in(numbers, context) if trained else feature
+    if feature.guessed and not trained:
+        context.notes.append(numbers.guess_note(name, notation))
+    if as_written:
+        if numbers.doubtful.any() and notation.decimal != numbers.notation().decimal:
+            context.notes.append(
+                f"{name!r} is kept as written, so its decimal commas will not be known as such."
+            )
+        return column
+    values = numbers.values(notation)
+    if list(numbers.units) == [""] and not cells.strays(values).any():
+        return pd.Series(cells.by_row(values))
+    return pd.Series(
+        cells.by_row(np.array(numbers.beyond_doubt(notation.decimal), object), None), dtype="str"
+    )
+
+
+def read_file(
+    path: str | Path,
+    as_written: Collection[str] = (),
+    *,
+    schema: Schema | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> TableFile:
+    """With a fitted `schema` the table is one to predict, and every row that could be data stays."""
     path, as_written = Path(path).expanduser(), list(dict.fromkeys(as_written))
-    suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        raise InputError(f"The decimal separator must be '.' or ',', not {decimal!r}.")
     expected = [*as_written, *(schema.names if schema else ())]
     try:
-        _check_path(path)
-        if suffix in PARQUET:
+        parts = _parts(path)
+        if (suffix := parts[0].suffix.lower()) in PARQUET or path.suffix.lower() in PARQUET:
             from lib.tables.parquet import read_parquet
 
-            frame = read_parquet(path)
-            frame.columns = _renamed(path, frame.columns.tolist(), as_written)
+            file = TableFile(read_parquet(path), Dialect(decimal=decimal or ""), [])
+            file.frame.columns = _renamed(path, file.frame.columns.tolist(), as_written)
         elif suffix in WORKBOOKS:
             from lib.tables.workbook import read_workbook
 
-            frame = _frame(path, read_workbook(path, expected, sheet, decimal), as_written, schema, decimal)
+            file = _typed(path, read_workbook(path, expected, sheet, decimal or ""), as_written, schema)
         else:
-            frame = _frame(path, read_delimited(path, expected, encoding), as_written, schema, decimal)
+            grid = read_delimited(parts, expected, encoding)
+            file = _typed(
+                path, replace(grid, dialect=replace(grid.dialect, decimal=decimal or "")), as_written, schema
+            )
     except MemoryError:
         raise InputError(f"{path} does not fit in memory. Use fewer rows or columns.") from None
     except DAMAGE as error:
         cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0].rstrip(".")
         raise InputError(f"{path} cannot be read: {cause}. Check the file, or export it again.") from None
-    if not len(frame):
+    if not len(file.frame):
         raise InputError(f"{path} has column names but no rows. Export the table again.")
-    return frame
+    return file
 
 
-def _check_path(path: Path) -> None:
+def _parts(path: Path) -> list[Path]:
+    """The file itself, or the parts of a table that Spark or Arrow wrote as a folder."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
-    if path.is_dir() and path.suffix.lower() not in PARQUET:
-        raise InputError(f"{path} is a folder. Name a file in it.")
-    if (
-        OTHER_FORMATS.intersection(suffix.lower() for suffix in path.suffixes[-2:])
-        and ".csv" not in path.name
-    ):
-        raise InputError(f"{path} is in a format that is not read. Save it as CSV, Parquet or Excel.")
+    if not path.is_dir():
+        if OTHER_FORMATS.intersection(map(str.lower, path.suffixes[-2:])) and ".csv" not in path.name:
+            raise InputError(f"{path} is in a format that is not read. Save it as CSV, Parquet or Excel.")
+        return [path]
+    files = sorted(file for file in path.rglob("[!._]*") if file.is_file())
+    are_parquet = path.suffix.lower() in PARQUET or all(file.suffix.lower() in PARQUET for file in files)
+    if not files or not (are_parquet or all(file.match("part-*") and file.parent == path for file in files)):
+        raise InputError(f"{path} is a folder, and not one of Parquet files or of parts. Name a file in it.")
+    return files
 
 
 def _renamed(path: Path, names: list[str], as_written: list[str]) -> list[str]:
@@ -93,36 +183,40 @@ def _renamed(path: Path, names: list[str], as_written: list[str]) -> list[str]:
     return [asked.get(place, name) for place, name in enumerate(names)]
 
 
-def _frame(
-    path: Path, grid: Grid, as_written: list[str], schema: Schema | None, decimal: str | None
-) -> pd.DataFrame:
+def _features_by_place(schema: Schema | None, names: list[str]) -> dict[int, Feature]:
+    pairs = zip(find_columns(schema.names, names), schema.features, strict=True) if schema else ()
+    return {place: feature for place, feature in pairs if place is not None}
+
+
+def _typed(path: Path, grid: Grid, as_written: list[str], schema: Schema | None) -> TableFile:
     notes: list[str] = []
     names = _renamed(path, distinct_names(grid.header, as_written, notes), as_written)
-    needed = set(find_columns(schema.names, names)) if schema else set()
-    texts = set(find_columns(schema.text_columns, names)) if schema else set()
+    features, training = _features_by_place(schema, names), schema.dialect if schema else FRAME
+    known = {
+        place: feature.find if isinstance(feature, Category) else None
+        for place, feature in features.items()
+        if isinstance(feature, Number | Date | Category)
+    }
     grid = grid.without_blank_rows().without_repeated_headers()
-    numeric = [n for n in range(len(names)) if n not in texts and (n in needed or not schema)]
-    mark = decimal or grid.decimal or _decimal_mark(grid, numeric, schema, notes)
-    grid = grid.without_units_row(mark).without_totals_row(mark)
-    columns = {}
+    grid = grid.without_label_rows(known if schema else None, training.label_rows)
+    numeric = [
+        place
+        for place in range(len(names))
+        if not schema
+        or (isinstance(each := features.get(place), Number) and each.decimal == training.decimal)
+    ]
+    votes = decimal_votes([grid.sample(place) for place in numeric[:: len(numeric) // COLUMNS_SAMPLED + 1]])
+    grid = replace(grid, dialect=(dialect := replace(grid.dialect, votes=votes)))
+    grid = grid if schema else grid.without_sums()
+    # Where the decimal separator is in any doubt, a column with fractions goes on as text.
+    decimal = dialect.decimal or (votes.certain if schema else votes.settled)
+    if not decimal and dialect.separator == "," and training.decimal != "," and votes.leaning != ",":
+        decimal = "."
+    columns, quick = {}, set(numeric)
     for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
-        if not grid.header[place].strip() and place not in needed and not matches(cells, r"\S").any():
+        if not grid.header[place].strip() and place not in features and not matches(cells, r"\S").any():
             continue  # left by a separator at the end of each line
-        numbers = None if place in texts or name in as_written else plain_numbers(cells, mark)
+        numbers = plain_numbers(cells, decimal) if place in quick and name not in as_written else None
         columns[name] = pd.array(cells, "str") if numbers is None else numbers
     frame = pd.DataFrame(columns, copy=len(columns) > 100)  # a wide frame is quicker as one block
-    frame.attrs = {"decimal": mark, "separator": grid.separator, "notes": (*grid.notes, *notes)}
-    return frame
-
-
-def _decimal_mark(grid: Grid, places: list[int], schema: Schema | None, notes: list[str]) -> str:
-    """What the cells prove, or else the training file's mark, or else the one that suits the separator."""
-    texts, written = grid.sample(places)
-    trained = schema.decimal if schema and schema.separator == grid.separator else None
-    mark = written.proven_mark or trained or ("," if grid.separator == ";" else ".")
-    # 1.200 with a decimal point needs no word, nor does what training or the other cells make plain.
-    doubtful = written.doubtful & (matches(texts, ",") | (mark == ","))
-    if doubtful.any() and mark != (trained or (None if schema else written.proven_mark)):
-        example = texts[int(doubtful.argmax())].as_py()
-        notes.append(f"The decimal mark is taken to be {mark!r}, which decides the value of {example!r}.")
-    return mark
+    return TableFile(frame, dialect, [*grid.notes, *notes])

@@ -8,89 +8,97 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from lib.tables.bulk import FRAME, Dialect
+from lib.tables.cells import is_categorical, text_of
 from lib.tables.choosing import choose
 from lib.tables.errors import InputError, listed
-from lib.tables.features import Category, Date, Feature, Number, Text
+from lib.tables.features import TYPES, Category, Feature, Number
+from lib.tables.features.base import Context
 from lib.tables.limits import check_size
-from lib.tables.names import find_columns
-from lib.tables.numbers import mark_of
+from lib.tables.names import find_columns, tidy
+from lib.tables.typed import TypedTable
 
-TYPES: dict[str, type[Feature]] = {"number": Number, "date": Date, "category": Category, "text": Text}
-TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
 MOST_NOTES = 30
 
 
 @dataclass(frozen=True)
 class Schema:
     features: list[Feature]
-    # How the training file was written, which settles 1,200 in a file too short to show it.
-    decimal: str = "."
-    separator: str = ""
-    # Sentences on what was set aside or reinterpreted. They quote cells, so they are not saved.
+    dialect: Dialect = FRAME  # of the training file. It settles 1,200 in a file too short to show it
+    # Sentences on what was ignored or reinterpreted. They quote cells, so they are not saved.
     notes: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
+    def of(cls, frame: pd.DataFrame, dialect: Dialect = FRAME) -> Self:
         if not len(frame):
             raise InputError("The table has no rows to learn from.")
         check_size(*frame.shape)
         names = [str(name) for name in frame.columns]
         _check_distinct(names, names)
-        features, aside, mark = [], defaultdict(list), mark_of(frame)
-        notes: list[str] = []
-        for name, (_, column) in zip(names, _without_attrs(frame).items(), strict=True):
-            if isinstance(choice := choose(name, column, mark, notes), str):
-                aside[choice].append(name)
+        features, ignored, context = [], defaultdict(list), Context(dialect)
+        for name, (_, column) in zip(names, frame.items(), strict=True):
+            if isinstance(choice := choose(name, column, context), str):
+                ignored[choice].append(name)
             else:
                 features.append(choice)
-        reasons = [f"Set aside as {reason}: {listed(names)}." for reason, names in aside.items()]
+        reasons = [f"Set aside as {reason}: {listed(names)}." for reason, names in ignored.items()]
         if not features:
             raise InputError(" ".join(["No column is left to learn from.", *reasons, "Add some features."]))
-        notes = _shortened([*frame.attrs.get("notes", ()), *reasons, *notes])
-        return cls(features, mark, frame.attrs.get("separator", ""), notes)
+        kept = Dialect(dialect.separator, dialect.likely_decimal, label_rows=dialect.label_rows)
+        return cls(features, kept, _shortened([*reasons, *context.notes]))
 
-    @property
+    @classmethod
+    def declared(cls, frame: pd.DataFrame) -> Self:
+        """With no guess: each column is what its dtype says, and every level is kept."""
+
+        def feature(name: str, column: pd.Series) -> Feature:
+            if not is_categorical(column):
+                return Number(name=name)
+            levels = sorted(
+                column.dropna().unique().tolist(), key=lambda level: (isinstance(level, str), level)
+            )
+            return Category(name=name, levels=[tidy(text_of(level)) for level in levels])
+
+        return cls([feature(str(name), column) for name, column in frame.items()])
+
+    @cached_property
     def names(self) -> list[str]:
         """The columns that a table to predict must have."""
         return [feature.name for feature in self.features]
 
-    @property
+    @cached_property
     def sources(self) -> list[str]:
         """The user's column behind each column of the matrix. A date or a text stands behind several."""
-        return [feature.name for feature in self.features for _ in range(feature.width)]
+        return [feature.name for feature in self.features for _ in feature.categorical]
 
-    @property
+    @cached_property
     def categorical(self) -> np.ndarray:
-        return np.array([isinstance(each, Category) for each in self.features for _ in range(each.width)])
+        return np.array([flag for feature in self.features for flag in feature.categorical], bool)
 
-    @property
-    def text_columns(self) -> list[str]:
-        """The columns that a reader must not turn into numbers, however numeric a few rows look."""
-        return [each.name for each in self.features if not isinstance(each, Number) or each.decimal]
+    def encode(
+        self, frame: pd.DataFrame, notes: list[str] | None = None, dialect: Dialect = FRAME
+    ) -> np.ndarray:
+        """The numbers and level codes of `read`."""
+        return self.read(frame, notes, dialect).values
 
-    def encode(self, frame: pd.DataFrame, notes: list[str] | None = None) -> np.ndarray:
-        """Numbers and level codes, matched by name. What could not be read is added to `notes`."""
-        places = self._places(frame)
-        found, mark = list(frame.attrs.get("notes", ())), frame.attrs.get("decimal", self.decimal)
-        as_trained = (mark, frame.attrs.get("separator", self.separator)) == (self.decimal, self.separator)
-        from_pandas, frame = "decimal" not in frame.attrs, _without_attrs(frame)
+    def read(
+        self, frame: pd.DataFrame, notes: list[str] | None = None, dialect: Dialect = FRAME
+    ) -> TypedTable:
+        """Columns are matched by name. What could not be read is added to `notes`."""
+        places, context = self._places(frame), Context(dialect, self.dialect)
         matrix = np.empty((self._starts[-1], len(frame)), np.float32)
         for n in self._copy_plain_numbers(frame, places, matrix):
-            feature = self.features[n]
-            own_mark = feature.decimal if isinstance(feature, Number) and as_trained else ""
             column = frame[frame.columns[places[n]]]
-            for row, values in enumerate(feature.encode(column, own_mark or mark, found), self._starts[n]):
+            for row, values in enumerate(self.features[n].encode(column, context), self._starts[n]):
                 matrix[row] = values
-            if from_pandas and self.separator and isinstance(feature, Category):
-                found += feature.lost_words(column)
         if notes is not None:
-            notes += _shortened([*found, *self._blank_columns(matrix)])
-        return np.ascontiguousarray(matrix.T)
+            notes += _shortened([*context.notes, *self._blank_columns(matrix)])
+        return TypedTable(np.ascontiguousarray(matrix.T), self.categorical, self.sources, context.strings)
 
     @cached_property
     def _starts(self) -> np.ndarray:
         """Each feature's first column in the matrix, and then the matrix's width."""
-        return np.cumsum([0, *(feature.width for feature in self.features)])
+        return np.cumsum([0, *(len(feature.categorical) for feature in self.features)])
 
     def _places(self, frame: pd.DataFrame) -> np.ndarray:
         available = [str(name) for name in frame.columns.tolist()]
@@ -135,15 +143,18 @@ class Schema:
     def to_json(self) -> dict[str, Any]:
         """Plain lists and dictionaries. Fields at their defaults are left out."""
         columns = [
-            {"type": TYPE_NAMES[type(feature)]}
+            {"type": type(feature).__name__.lower()}
             | {
                 each.name: value
                 for each in fields(feature)
                 if (value := getattr(feature, each.name)) != each.default
+                and (value != [] or each.name != "words")
             }
             for feature in self.features
         ]
-        return {"columns": columns, "decimal": self.decimal, "separator": self.separator}
+        return {"columns": columns} | {
+            key: getattr(self.dialect, key) for key in ("separator", "decimal", "label_rows")
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -152,17 +163,14 @@ class Schema:
                 TYPES[column["type"]](**{key: value for key, value in column.items() if key != "type"})
                 for column in saved["columns"]
             ]
-            return cls(features, saved["decimal"], saved["separator"])
+            return cls(
+                features, Dialect(saved["separator"], saved["decimal"], label_rows=saved["label_rows"])
+            )
         except (KeyError, TypeError) as error:
             raise InputError(
                 f"The model's list of columns is damaged, or from a newer release ({error}). "
                 "Upgrade metablend, or fit again."
             ) from None
-
-
-def _without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas copies them for each column that is looked at."""
-    return pd.DataFrame(frame) if frame.attrs else frame
 
 
 def _check_distinct(needed: list[str], available: list[str]) -> None:

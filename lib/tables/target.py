@@ -1,26 +1,27 @@
 """The column to predict: its checks, its kind of task and its labels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lib.tables.cells import MARKERS, Cells, typed_numbers
-from lib.tables.columns import codes_of, levels_of
-from lib.tables.dates import Dates
+from lib.tables.bulk import FRAME, Dialect, is_few
+from lib.tables.cells import MARKERS, PLACEHOLDERS, Cells, matches, text_of, typed_numbers
+from lib.tables.dates import Calendar, Dates, might_be_dates
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_classes
 from lib.tables.metrics import Kind
-from lib.tables.names import lookalikes, tidy
-from lib.tables.numbers import Numbers, mark_of
+from lib.tables.names import Finder, folded, lookalikes, slips, tidy
+from lib.tables.numbers import Numbers
 from lib.tables.plain import plain_numbers
 
-Task = Kind | Literal["classification"]
+TaskKind = Kind | Literal["classification"]
 TASKS = (*get_args(Kind), "classification")
 MOST_GUESSED_CLASSES = 10  # more distinct whole numbers than this are taken for a quantity
+NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
 
 
 class Unlabelled(InputError):
@@ -35,81 +36,136 @@ class Target:
     notes: list[str]
 
     @classmethod
-    def of(cls, column: pd.Series, task: Task | None = None) -> Self:
+    def of(cls, column: pd.Series, task: TaskKind | None = None, dialect: Dialect = FRAME) -> Self:
         """Check a target, and guess its kind of task unless `task` says."""
         name = "The target" if column.name is None else f"The target {column.name!r}"
-        reading = _Reading.of(column, task)
+        if not len(column):
+            raise InputError("The table has no rows to learn from.")
+        reading = _Reading.of(column, task, dialect)
         reading.check(name, task)
         if reading.is_quantity:
             if np.ptp(reading.numbers) == 0:
                 raise InputError(f"{name} is constant: one value in {_rows(column)} leaves nothing to learn.")
-            example = reading.written.example if reading.written else ""
-            return cls(
-                "regression", reading.numbers, [], [f"{name} is read as numbers: {example}."] * bool(example)
-            )
-        classes, codes = _classes(column, reading.numbers)
+            return cls("regression", reading.numbers, [], reading.notes)
+        classes, codes = _classes(column, reading.numbers, dialect != FRAME)
         _check_classes(name, classes, column, task)
         kind: Kind = "binary" if len(classes) == 2 else "multiclass"
-        return cls(kind, codes, classes, _class_notes(name, classes, reading))
+        return cls(kind, codes, classes, _class_notes(name, classes))
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What folds should share out evenly."""
+        return self.values if self.classes else np.zeros(len(self.values), int)
+
+    def positive_class(self, label: Any = None) -> int:
+        """The position of `label`.
+
+        By default, that of 1, true or yes, or else of the rarer of two classes.
+        """
+        if self.kind != "binary":
+            raise InputError("A positive class needs a target of two classes.")
+        if label is not None:
+            if (position := int(positions_of(pd.Series([label]), self.classes)[0])) == 2:
+                raise InputError(f"The positive class {label!r} is not one of {listed(self.classes)}.")
+            return position
+        meanings = tuple(folded(_meaning(text_of(each))).removeprefix("+") for each in self.classes)
+        for position in (1, 0):
+            if (meanings[1 - position], meanings[position]) in NEGATIVE_AND_POSITIVE:
+                return position
+        return int(self.values.mean() <= 0.5)
 
 
-def unlabelled(column: pd.Series, task: Task | None = None) -> np.ndarray:
-    """A mask of the rows whose target is blank or infinite, for a caller that would drop them."""
-    return _Reading.of(column, task).unlabelled
+def unlabelled(column: pd.Series, task: TaskKind | None = None, dialect: Dialect = FRAME) -> np.ndarray:
+    """A mask of the rows that have no target, for a caller that would drop them."""
+    return _Reading.of(column, task, dialect).unlabelled
+
+
+def quantities(column: pd.Series, dialect: Dialect = FRAME) -> np.ndarray:
+    """A regression target's numbers, however few or alike they are."""
+    reading = _Reading.of(column, "regression", dialect)
+    reading.check(f"The target {column.name!r}", "regression")
+    return reading.numbers
+
+
+def positions_of(column: pd.Series, classes: list[Any]) -> np.ndarray:
+    """Each label's position among `classes`, however it is typed or spelled, or `len(classes)`
+    for another.
+    """
+    cells, find = (
+        Cells.of(column),
+        Finder([tidy(text_of(each)) for each in classes], lambda x: folded(_meaning(x))),
+    )
+    found = [len(classes) if (place := find(text)) is None else place for text in cells.texts]
+    return cells.by_row(np.array(found, int), len(classes))
 
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
     numbers: np.ndarray  # NaN where a row has none
-    written: Numbers | None  # if they came from text
     is_quantity: bool
+    unlabelled: np.ndarray
+    odd: list[str] = field(default_factory=list)  # texts that stand where a number should
+    notes: list[str] = field(default_factory=list)
+    are_dates: bool = False
 
     @classmethod
-    def of(cls, column: pd.Series, task: Task | None) -> Self:
+    def of(cls, column: pd.Series, task: TaskKind | None, dialect: Dialect) -> Self:
         if task is not None and task not in TASKS:
             raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
-        numbers, written = typed_numbers(column), None
+        numbers = typed_numbers(column)
         if numbers is None and isinstance(column.dtype, pd.StringDtype) and task in (None, "regression"):
-            plain = plain_numbers(pa.table({"": column}).column(0), mark_of(column))
-            if plain is not None and _looks_like_a_quantity(plain):
-                return cls(plain, None, True)
+            decimal = dialect.known_decimal or ("." if dialect.separator in ("", ",") else "")
+            plain = plain_numbers(pa.table({"": column}).column(0), decimal)
+            numbers = plain if plain is not None and _looks_like_a_quantity(plain) else None
         if numbers is None:
-            written = Numbers.of(Cells.of(column), mark_of(column))
-            numbers = written.by_row
-        if task is not None:
-            return cls(numbers, written, task == "regression")
-        are_labels = written is not None and (not written.convincing or written.zero_padded)
-        return cls(numbers, written, not are_labels and _looks_like_a_quantity(numbers))
+            return cls._written(str(column.name), Cells.of(column), task, dialect)
+        return cls(
+            numbers, task == "regression" if task else _looks_like_a_quantity(numbers), ~np.isfinite(numbers)
+        )
 
-    @property
-    def unlabelled(self) -> np.ndarray:
-        if self.written is None:
-            return ~np.isfinite(self.numbers)
-        cells = self.written.cells
-        if self.is_quantity:
-            return ~np.isfinite(self.numbers) & ~cells.by_row(self.written.strays, False)
-        return (cells.codes < 0) | (np.isinf(self.numbers) & self.written.convincing)
-
-    def check(self, name: str, task: Task | None) -> None:
-        if not len(self.numbers):
-            raise InputError("The table has no rows to learn from.")
-        if self.written and self.is_quantity and self.written.strays.any():
-            cells, strays = self.written.cells, self.written.strays
+    @classmethod
+    def _written(cls, name: str, cells: Cells, task: TaskKind | None, dialect: Dialect) -> Self:
+        notation = (written := Numbers(cells)).notation(dialect)
+        values = written.values(notation, strict=True)
+        numbers, strays, read = cells.by_row(values), cells.strays(values), cells.rows(~np.isnan(values))
+        # Among numbers, NA is no class. Among None, Mild and Severe, None is one.
+        blanks = cells.markers | np.isin(cells.lowered, list(PLACEHOLDERS))
+        are_numbers = read > 0 and (
+            not (strays & ~blanks).any() or is_few(cells.rows(strays & ~blanks), read)
+        )
+        padded = cells.rows(matches(cells.array, r"^0\d+$"))
+        are_codes = padded > 0 and not is_few(padded, read)
+        if task:
+            is_quantity = task == "regression"
+        else:
+            many = len(np.unique(values)) > 2 * MOST_GUESSED_CLASSES and read > cells.rows(strays)
+            is_quantity = (are_numbers or many) and not are_codes and _looks_like_a_quantity(numbers)
+        if not is_quantity:
+            are_dates = len(cells.texts) > 2 * MOST_GUESSED_CLASSES and might_be_dates(cells)
+            are_dates = are_dates and is_few(
+                np.isnan(Dates(cells).values(Calendar())).sum(), len(cells.texts)
+            )
+            missing = (blanks | np.isinf(values)) & (are_numbers and not are_codes)
+            return cls(numbers, False, cells.by_row(missing, True), cells.where(missing), are_dates=are_dates)
+        if not are_numbers and strays.any():
             raise InputError(
-                f"{name} must hold numbers for regression, but has {listed(cells.where(strays), 3)} in "
-                f"{counted(cells.counts[strays].sum(), 'row')}. Correct them, or ask for classification."
+                f"The target {name!r} must hold numbers for regression, but has "
+                f"{listed(cells.where(strays), 3)} "
+                f"in {counted(cells.rows(strays), 'row')}. Correct them, or ask for classification."
             )
+        example = written.example(values)
+        notes = [f"The target {name!r} is read as numbers: {example}."] * bool(example)
+        notes = [written.guess_note(name, notation)] if written.is_guess(dialect) else notes
+        return cls(numbers, True, ~np.isfinite(numbers), cells.where(np.isnan(values)), notes)
+
+    def check(self, name: str, task: TaskKind | None) -> None:
         if blank := self.unlabelled.sum():
+            what = f"has no value, counting {listed(self.odd, 3)}," if self.odd else "is blank or infinite"
             raise Unlabelled(
-                f"{name} is blank or infinite in {counted(blank, 'row')} of {len(self.numbers):,}. "
-                "Fill those in, or drop those rows."
+                f"{name} {what} in {counted(blank, 'row')} of {len(self.numbers):,}. Fill those in, or "
+                "drop those rows."
             )
-        if self.written is None or task is not None or self.is_quantity:
-            return
-        if (
-            len(self.written.cells.texts) > 2 * MOST_GUESSED_CLASSES
-            and Dates.of(self.written.cells).convincing
-        ):
+        if self.are_dates and task is None:
             raise InputError(f"{name} holds dates. Predict a number instead, such as the days from a start.")
 
 
@@ -122,21 +178,24 @@ def _looks_like_a_quantity(numbers: np.ndarray) -> bool:
     return not few or bool((distinct != np.round(distinct)).any())
 
 
-def _classes(column: pd.Series, numbers: np.ndarray) -> tuple[list[Any], np.ndarray]:
+def _classes(column: pd.Series, numbers: np.ndarray, from_file: bool) -> tuple[list[Any], np.ndarray]:
     """A frame's labels sort as scikit-learn's do. A file's sort as numbers if they all are numbers."""
-    if "decimal" not in column.attrs or not pd.api.types.is_string_dtype(column):
-        classes = levels_of(column)
-        return classes, codes_of(column, classes)
-    spellings = column.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
-    commonest: dict[str, str] = {}
-    meant = {text: commonest.setdefault(_meaning(text), text) for text in spellings.index.tolist()}
-    labels = column.map(meant)
-    if np.isnan(numbers).any():
-        classes = sorted(commonest.values(), key=_meaning)
-    else:
-        values = dict(zip(labels.tolist(), numbers.tolist(), strict=True))
-        classes = sorted(values, key=lambda label: (values[label], label))
-    return classes, codes_of(labels, classes)
+    codes, distinct = pd.factorize(column)
+    labels = meant = distinct.tolist()
+    if all(isinstance(label, str) for label in labels):
+        counts = dict(zip(labels, np.bincount(codes).tolist(), strict=True))
+        usual, misspelt = dict[str, str](), slips(counts)
+        for label in sorted(labels, key=lambda label: (-counts[label], label)):
+            usual.setdefault(_meaning(label), label)
+        meant = [usual[_meaning(misspelt.get(label, label))] for label in labels]
+    classes = sorted(set(meant), key=lambda label: (isinstance(label, str), label))
+    if from_file and not np.isnan(numbers).any():
+        values = dict(zip(meant, numbers[np.unique(codes, return_index=True)[1]].tolist(), strict=True))
+        classes.sort(key=values.__getitem__)
+    elif from_file:
+        classes.sort(key=lambda label: _meaning(str(label)))
+    positions = {label: position for position, label in enumerate(classes)}
+    return classes, np.array([positions[label] for label in meant])[codes]
 
 
 def _meaning(label: str) -> str:
@@ -151,7 +210,7 @@ def _rows(column: pd.Series) -> str:
     )  # scikit-learn looks for "1 sample"
 
 
-def _check_classes(name: str, classes: list[Any], column: pd.Series, task: Task | None) -> None:
+def _check_classes(name: str, classes: list[Any], column: pd.Series, task: TaskKind | None) -> None:
     if len(classes) == 1:
         raise InputError(
             f"{name} is constant: one class, {listed(classes)}, in {_rows(column)} leaves nothing to learn."
@@ -168,15 +227,10 @@ def _check_classes(name: str, classes: list[Any], column: pd.Series, task: Task 
         )
 
 
-def _class_notes(name: str, classes: list[Any], reading: _Reading) -> list[str]:
-    if reading.written is None:
-        return []
-    notes, written = [], reading.written
-    if pair := lookalikes(map(str, classes)):
+def _class_notes(name: str, classes: list[Any]) -> list[str]:
+    notes, labels = [], [label for label in classes if isinstance(label, str)]
+    if pair := lookalikes(labels):
         notes.append(f"{name} has both {pair[0]!r} and {pair[1]!r}, which count as different classes.")
-    words = [label for label in classes if str(label).lower() in MARKERS]
-    if written.distinct and written.convincing:
-        words += written.cells.where(written.strays)
-    if words:
+    if words := [label for label in labels if folded(label) in MARKERS]:
         notes.append(f"{name} has {listed(words, 3)} as a class. If that means missing, drop those rows.")
     return notes

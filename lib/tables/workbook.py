@@ -1,5 +1,6 @@
 """A sheet of an Excel or OpenDocument workbook as columns of text. calamine does the parsing."""
 
+import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -8,17 +9,20 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from lib.tables.bulk import Dialect
 from lib.tables.cells import text_of
 from lib.tables.errors import InputError, listed
-from lib.tables.grid import Grid
+from lib.tables.grid import Grid, footnotes
 from lib.tables.header import ROWS_SEARCHED, Header
 from lib.tables.limits import check_memory, free_memory
-from lib.tables.numbers import Written
+from lib.tables.names import find_columns
+from lib.tables.plain import decimal_votes
 
 BYTES_A_CELL = 60  # as a Python object, and then as text
+UNCOMPUTED = re.compile(rb"</f>(<v\s*/>|<v></v>)?</c>")  # a formula as openpyxl writes it
 
 
-def read_workbook(path: Path, expected: Collection[str], sheet: str | None, decimal: str | None) -> Grid:
+def read_workbook(path: Path, expected: Collection[str], sheet: str | None, decimal: str) -> Grid:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             largest = max((member.file_size for member in archive.infolist()), default=0)
@@ -42,15 +46,39 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None, deci
     rows = chosen.to_python()
     if has_merges:
         _fill_merged_cells(rows, chosen, header.row)
-    del rows[: header.row + 1]
-    # Numbers stored as text show the user's decimal mark. True numbers are written to match.
-    typed = [cell.strip().lower() for row in rows[:1000] for cell in row if isinstance(cell, str)]
-    mark = decimal or Written.of(pa.array(typed, pa.string())).proven_mark or "."
+    del rows[: header.row]
+    count, below = footnotes([[_text(cell, ".") for cell in row] for row in rows[-50:]], len(header.cells))
+    rows = rows[1 : len(rows) - count]
+    places = range(len(header.cells))
+    # Numbers stored as text show the user's decimal separator. True numbers are written to match.
+    typed = [[row[place] for row in rows[:200] if isinstance(row[place], str)] for place in places[:200]]
+    decimal = (
+        decimal or decimal_votes([pa.chunked_array([each], pa.string()) for each in typed]).settled or "."
+    )
     columns = [
-        pa.chunked_array([[_text(row[place], mark) or None for row in rows]], pa.string())
-        for place in range(len(header.cells))
+        pa.chunked_array([[_text(row[place], decimal) or None for row in rows]], pa.string())
+        for place in places
     ]
-    return Grid(header.cells, columns, "", notes, mark)
+    blank = [
+        name
+        for name, column in zip(header.cells, columns, strict=True)
+        if name and column.null_count == len(rows)
+    ]
+    if blank and rows and _has_uncomputed_formulas(path):
+        cause = f"{path} has formulas with no saved value, and no value in {listed(blank)}."
+        notes.append(f"{cause} Open it in a spreadsheet, and save it again.")
+        if any(place is not None for place in find_columns(list(expected), blank)):
+            raise InputError(notes[-1])
+    return Grid(header.cells, columns, Dialect(decimal=decimal), [*notes, *below])
+
+
+def _has_uncomputed_formulas(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(
+            UNCOMPUTED.search(archive.read(name)) for name in archive.namelist() if "worksheets/" in name
+        )
 
 
 def _candidates(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[str]:
@@ -84,7 +112,7 @@ def _head(sheet: CalamineSheet) -> list[list[str]]:
     return [[_text(cell, ".") for cell in row] for row in sheet.to_python(nrows=ROWS_SEARCHED)]
 
 
-def _text(cell: Any, mark: str) -> str:
+def _text(cell: Any, decimal: str) -> str:
     if isinstance(cell, float):
-        return text_of(cell).replace(".", mark)
+        return text_of(cell).replace(".", decimal)
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

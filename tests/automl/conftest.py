@@ -6,7 +6,9 @@ from tests.automl.fixtures import CHEAP
 
 
 @pytest.fixture(autouse=True)
-def cheap_portfolio(monkeypatch):
+def cheap_portfolio(monkeypatch, request):
+    if request.node.get_closest_marker("shipped_portfolio"):
+        return
     monkeypatch.setattr(proposals, "portfolio", lambda problem: [CHEAP["lgbm"]])
 
 

@@ -1,8 +1,9 @@
 """Cheap configurations of the tuned space, so that no test depends on the shipped portfolio."""
 
-from lib.automl.options import Options, Table
+from lib.automl.options import Options
 from lib.automl.preparation import prepare
 from lib.automl.proposals import Proposals
+from lib.automl.table import Table
 from lib.automl.training import train
 from lib.ensemble.space import Config
 
@@ -18,8 +19,10 @@ CHEAP = {
 }
 
 
-def prepared_of(frame, weights=None, groups=None, times=None, **options):
-    return prepare(Table(frame.drop(columns="y"), frame["y"], weights, groups, times), Options(**options))
+def prepared_of(frame, weights=None, groups=None, times=None, fold_ids=None, **options):
+    return prepare(
+        Table(frame.drop(columns="y"), frame["y"], weights, groups, times, fold_ids), Options(**options)
+    )
 
 
 def fitted(frame, families=("lgbm",), weights=None, groups=None, times=None, started=0.0, **options):

@@ -130,7 +130,7 @@ def test_a_blank_target_stops_the_fit_until_its_rows_are_dropped(metablend, trai
         (f"{PREDICT} --id shoe", 1, "'shoe'"),
         (f"{PREDICT} --id y", 1, "also the name"),
         ("predict m.mb train.csv --out m.mb", 1, "would overwrite"),
-        ("predict m.mb train.csv --out p.xlsx", 1, "CSV"),
+        ("predict m.mb train.csv --out p.xlsx", 1, ".csv"),
         ("predict train.csv m.mb --out p.csv", 1, "no metablend model"),
         ("report none.mb --out r.html", 1, "no model file"),
     ],

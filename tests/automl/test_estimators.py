@@ -1,14 +1,17 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.sparse
 import sklearn
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lib
@@ -17,7 +20,9 @@ from tests.automl.fixtures import CHEAP
 from tests.problems import table
 
 EXPLAINED = {
-    "check_sample_weight_equivalence_on_dense_data": "copies fall into several folds, a heavy row into one"
+    f"check_sample_weight_equivalence_on_{kind}_data": "learners count a row's copies, and not its "
+    "weight, in a leaf"
+    for kind in ("dense", "sparse")
 }
 
 
@@ -30,9 +35,38 @@ def split(kind):
     [MetaBlendClassifier(folds=2, n_jobs=1), MetaBlendRegressor(folds=2, n_jobs=1)],
     expected_failed_checks=lambda estimator: EXPLAINED,
 )
-@pytest.mark.filterwarnings("ignore:.*almost perfectly", "ignore:.*exact copy")
+@pytest.mark.filterwarnings("ignore:.*almost perfectly")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.slow
+@pytest.mark.shipped_portfolio
+@pytest.mark.filterwarnings("ignore:.*almost perfectly")
+@pytest.mark.parametrize("estimator", [MetaBlendClassifier(folds=2), MetaBlendRegressor(folds=2)])
+@pytest.mark.parametrize(
+    "check", ["fit_idempotent", "estimators_pickle", "methods_subset_invariance", "fit2d_1feature"]
+)
+def test_the_shipped_portfolio_passes_the_checks_that_depend_on_the_learners(estimator, check):
+    getattr(estimator_checks, f"check_{check}")(type(estimator).__name__, estimator)
+
+
+def test_sparse_input_and_numbered_columns_follow_scikit_learns_conventions():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)).clip(0))
+    model = MetaBlendRegressor(folds=2).fit(scipy.sparse.csr_array(X), X[0] - X[1] / 2)
+    assert model.score(X, X[0] - X[1] / 2) > 0.9
+    assert (model.predict(X[[1, 0]]) == model.predict(scipy.sparse.csr_array(X))).all()
+
+
+def test_a_path_gives_the_numbers_of_the_command(metablend):
+    areas = np.random.default_rng(0).integers(500, 3000, 300)
+    rows = [f"{area:,}".replace(",", ".") + f"\t{n % 5},5\t{area}" for n, area in enumerate(areas)]
+    Path("t.tsv").write_text("\n".join(["area\tk\ty", *rows]))
+    Path("q.tsv").write_text("area\tk\n2.500\t2\n1.800\t3\n")
+    metablend("fit t.tsv --target y --out m.mb")
+    printed = metablend("predict m.mb q.tsv --out -").split()
+    assert printed == ["y", *map(str, lib.load("m.mb").predict("q.tsv"))]
+    assert list(map(float, printed[1:])) == pytest.approx([2500, 1800], rel=0.1)
 
 
 def test_it_works_in_a_pipeline_under_cross_validation():

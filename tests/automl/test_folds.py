@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lib.automl import folds
-from lib.ensemble.racing import folds_needed
+from lib.ensemble import folds
 from lib.tables.errors import InputError
 from tests.automl.fixtures import fitted, prepared_of
 from tests.problems import table
@@ -26,7 +25,10 @@ def test_no_group_spans_two_folds_and_every_scored_class_is_trained_on(seed, gro
 
 def test_random_folds_share_out_each_class():
     classes = np.repeat([0, 1, 2], [100, 20, 5])
-    assert pd.crosstab(folds.at_random(classes, 5, 0), classes).to_numpy().tolist() == [[20, 4, 1]] * 5
+    assert (
+        pd.crosstab(folds.by_group(np.arange(125), classes, 5, 0), classes).to_numpy().tolist()
+        == [[20, 4, 1]] * 5
+    )
 
 
 def test_a_giant_group_is_not_the_first_fold():
@@ -44,7 +46,7 @@ def test_each_period_is_later_than_all_before_it(times):
 def test_a_large_table_in_time_order_runs_the_latest_folds():
     frame = pd.DataFrame({"x": np.arange(300_000) % 7, "y": np.arange(300_000) / 2})
     problem = prepared_of(frame, times=np.arange(300_000)).problem
-    assert folds_needed(problem) == problem.n_folds == 2 and problem.folds[0, -1] == 1
+    assert problem.folds_needed(folds.ENOUGH_ROWS) == problem.n_folds == 2 and problem.folds[0, -1] == 1
     assert problem.training_rows(1).sum() == 280_000
 
 
@@ -70,7 +72,7 @@ def test_groups_take_away_what_a_model_learns_by_heart():
     [
         (dict(groups=["a"] * 240), "one group"),
         (dict(groups=[None, *range(239)]), "group is blank in 1 row"),
-        (dict(groups=range(239)), "240 rows, but the groups"),
+        (dict(groups=range(239)), "240 rows, but the shape of its groups"),
         (dict(times=[3] * 240), "same time"),
         (dict(times=["soon", "later"] * 120), "dates or numbers"),
         (dict(times=range(240), groups=range(240)), "either groups or time"),
@@ -79,3 +81,33 @@ def test_groups_take_away_what_a_model_learns_by_heart():
 def test_unusable_groups_and_times_are_refused(given, message):
     with pytest.raises(InputError, match=message):
         prepared_of(table("regression"), **given)
+
+
+def copies_share_a_fold(frame, **given):
+    assigned = prepared_of(frame, **given).problem.folds[0]
+    return pd.Series(assigned).groupby(frame.index).nunique().max() == 1
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+def test_copies_of_a_row_share_a_fold(kind):
+    frame = pd.concat([table(kind), table(kind), table(kind)[:20]])
+    assert copies_share_a_fold(frame)
+    assert copies_share_a_fold(frame.assign(id=range(500)))
+    assert copies_share_a_fold(frame, groups=np.arange(500) // 4)
+    assert copies_share_a_fold(frame, times=np.arange(500))
+    assert "The table repeats 260 rows" in prepared_of(frame).notes[0]
+
+
+@pytest.mark.parametrize("repeated_columns", [1, 4])
+def test_rows_that_coincide_by_chance_are_no_copies(repeated_columns):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.tile(rng.integers(6, size=(2000, 3)), repeated_columns)).add_prefix("x")
+    assert prepared_of(frame.assign(y=frame["x0"] + rng.normal(0, 2, 2000) > 3)).notes == []
+
+
+def test_folds_of_ones_own_are_kept():
+    assert prepared_of(table("binary"), fold_ids=["10", "9", "2"] * 80).problem.folds[0, :3].tolist() == [
+        2,
+        1,
+        0,
+    ]

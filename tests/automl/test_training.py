@@ -9,9 +9,11 @@ from lib.automl import leaks
 from lib.automl.curves import curves
 from lib.automl.importance import permutation_importance
 from lib.automl.threshold import best_threshold
-from lib.ensemble.racing import Race
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.workers import Threads
 from lib.tables.errors import InputError
 from lib.tables.metrics import METRICS
+from lib.tables.typed import TypedTable
 from tests.automl.fixtures import CHEAP, fitted, prepared_of
 from tests.problems import table
 
@@ -25,12 +27,12 @@ def test_no_threshold_beats_the_one_chosen(metric, judge, seed):
     chances, weights = rng.integers(0, 16, 80) / 16, rng.uniform(0.1, 3, 80)
     target = (rng.random(80) < chances**2).astype(int)
     best = max(judge(target, chances > cut, sample_weight=weights) for cut in np.arange(-1, 16) / 16)
-    chosen = best_threshold(metric, target, chances, weights)
+    chosen = best_threshold(METRICS[metric], target, chances, weights)
     assert judge(target, chances > chosen, sample_weight=weights) == pytest.approx(best)
 
 
 def test_a_half_stays_where_nothing_is_better():
-    assert best_threshold("f1", np.array([0, 0, 1]), np.array([0.1, 0.2, 0.6]), None) == 0.5
+    assert best_threshold(METRICS["f1"], np.array([0, 0, 1]), np.array([0.1, 0.2, 0.6]), None) == 0.5
 
 
 def test_a_tuned_threshold_finds_a_class_that_is_never_the_likelier():
@@ -65,7 +67,7 @@ def test_a_custom_metric_gets_the_users_labels_and_gives_the_score():
 
     frame = table("binary")
     summary = fitted(frame, metric=precision, higher_is_better=True).summary
-    outcome = Race(prepared_of(frame, folds=3).problem, 1).run([CHEAP["lgbm"]])
+    [outcome] = Trainer(Threads(1)).train(prepared_of(frame, folds=3).problem, [CHEAP["lgbm"]])
     assert summary.metric == "precision" and summary.higher_is_better
     assert summary.score == pytest.approx(precision(frame["y"][outcome.rows], outcome.out_of_fold[:, 1]))
 
@@ -152,7 +154,7 @@ def test_bad_options_are_refused(options, message):
 
 def warnings_for(frame):
     prepared = prepared_of(frame)
-    return leaks.giveaways(prepared.problem, prepared.schema.sources) + leaks.copies(prepared.problem)
+    return leaks.giveaways(prepared.problem)
 
 
 @pytest.mark.parametrize("kind", ["regression", "binary", "multiclass"])
@@ -164,11 +166,36 @@ def test_a_column_that_gives_the_target_away_is_named(kind):
     assert warning.startswith("'leak' alone predicts")
 
 
-def test_copied_rows_are_noticed_unless_few_values_explain_them():
-    frame = table("binary").drop(columns="x").dropna()
-    [warning] = warnings_for(pd.concat([frame, frame[:60]]))
-    assert 30 < int(warning.partition("%")[0]) <= 100 * 120 / (len(frame) + 60)
-    assert warnings_for(frame.drop(columns="noise")) == []
+@pytest.mark.parametrize("classes", [1, 3])
+def test_a_column_that_gives_a_rare_class_away_is_named(classes):
+    rng = np.random.default_rng(0)
+    rare = np.arange(40_000) < 20
+    frame = pd.DataFrame(
+        {"x": rng.random(40_000), "y": np.where(rare, 9, rng.integers(classes, size=40_000))}
+    )
+    assert warnings_for(frame) == []
+    assert warnings_for(frame.assign(refund=rare))[0].startswith("'refund' alone predicts")
+
+
+@pytest.mark.parametrize(("positive", "scored"), [(None, "fraud"), ("legit", "legit")])
+def test_f1_scores_the_rarer_class_unless_told_otherwise(positive, scored):
+    rng = np.random.default_rng(0)
+    flag = rng.random(3000) < 0.2
+    frame = pd.DataFrame({"flag": flag, "y": np.where(flag & (rng.random(3000) < 0.3), "fraud", "legit")})
+    model = fitted(frame, metric="f1", positive=positive)
+    assert model.classes == ["fraud", "legit"] and model.classes[model.summary.positive] == scored
+    assert model.summary.score == pytest.approx(
+        metrics.f1_score(frame["y"], model.predict(frame), pos_label=scored)
+    )
+    assert (model.predict(frame) == "fraud").any() == (scored == "fraud")
+
+
+def test_a_regression_metric_on_whole_numbers_means_regression():
+    frame = table("regression").assign(y=np.arange(240) % 5)
+    assert [prepared_of(frame, metric=name).target.kind for name in (None, "rmse")] == [
+        "multiclass",
+        "regression",
+    ]
 
 
 def test_importance_matches_its_formula():
@@ -176,12 +203,10 @@ def test_importance_matches_its_formula():
     features = np.random.default_rng(0).normal(size=(20_000, 4))
 
     def predict(rows):
-        return rows @ [3, 0, 1, 1]
+        return rows.values @ [3, 0, 1, 1]
 
-    sources = ["a", "b", "date", "date"]
-    found = permutation_importance(
-        predict, features, predict(features), None, sources, METRICS["rmse"], 20_000
-    )
+    rows = TypedTable(features, np.zeros(4, bool), ["a", "b", "date", "date"])
+    found = permutation_importance(predict, rows, predict(rows), None, METRICS["rmse"], 20_000)
     assert dict(found["rises"]) == pytest.approx({"a": 18**0.5, "date": 2, "b": 0}, rel=0.03)
     assert [name for name, _ in found["rises"]] == ["a", "date", "b"]
 

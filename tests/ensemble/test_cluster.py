@@ -14,16 +14,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lib.ensemble import bagging
-from lib.ensemble.bagging import Trainer
+from lib.ensemble import trainer as training
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trainer import Trainer
 from lib.ensemble.workers import Workers
+from lib.estimators import MetaBlendClassifier, load
 from lib.proposers import search
 from lib.proposers.base import run_proposer
 from lib.store import Store
-from lib.studies.benchmark.protocol import open_workers
+from lib.studies.benchmark.protocol import study_workers
 from lib.studies.run import ROOT
+from tests.automl.fixtures import CHEAP
+from tests.problems import table
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +87,7 @@ def processes(tmp_path_factory):
 @pytest.fixture
 def cluster(processes, monkeypatch):
     monkeypatch.setenv("SCHEDULER", processes.address)
-    with closing(open_workers()) as cluster:
+    with closing(study_workers()) as cluster:
         processes.fill(cluster)
         yield cluster
 
@@ -107,7 +110,7 @@ def assert_same(trials, expected):
 
 def killing(processes, folder, times):
     """A fit that takes its worker with it the first `times` that a second fold is tried."""
-    fit_shared, ours = bagging._fit_shared, [process.pid for process in processes.started[1:]]
+    fit_shared, ours = training._fit_shared, [process.pid for process in processes.started[1:]]
 
     def fit_or_die(table, config, fit, *rest):
         if config.family == "lgbm" and fit == 1 and len(list(folder.glob("killed-*"))) < times:
@@ -151,7 +154,7 @@ def test_a_job_runs_on_a_worker_and_its_error_arrives(cluster, processes, tmp_pa
 
 
 def test_closing_frees_the_tables(cluster, problem):
-    with closing(open_workers()) as other:
+    with closing(study_workers()) as other:
         Trainer(other).train(problem, CONFIGS[:1])
         assert len(cluster.client.list_datasets()) == 1
     assert not cluster.client.list_datasets()
@@ -161,23 +164,39 @@ def test_closing_frees_the_tables(cluster, problem):
 
 def test_a_worker_with_other_software_is_refused(cluster, problem, monkeypatch, tmp_path):
     monkeypatch.setattr("lib.ensemble.cluster.library_versions", lambda family: ["0.1"])
-    with pytest.raises(RuntimeError, match="other code or library versions"):
+    with pytest.raises(ValueError, match="other code or library versions"):
         Trainer(cluster, Store(tmp_path)).train(problem, CONFIGS)
     assert not list(tmp_path.iterdir())
 
 
 def test_results_are_the_same_when_a_worker_is_killed(cluster, processes, problem, monkeypatch, tmp_path):
     expected = Trainer(Workers(1)).train(problem, CONFIGS)
-    monkeypatch.setattr(bagging, "_fit_shared", killing(processes, tmp_path, times=1))
+    monkeypatch.setattr(training, "_fit_shared", killing(processes, tmp_path, times=1))
     assert_same(Trainer(cluster).train(problem, CONFIGS), expected)
     assert len(list(tmp_path.glob("killed-*"))) == len(cluster.client.nthreads()) == 1
+
+
+def test_a_users_fit_survives_a_killed_worker_and_is_the_local_model(
+    cluster, processes, monkeypatch, tmp_path
+):
+    rows = table("binary")
+    X, y, model = (
+        rows.drop(columns="y"),
+        rows["y"],
+        MetaBlendClassifier(configs=list(CHEAP.values()), use_portfolio=False),
+    )
+    expected = model.fit(X, y).predict_proba(X)
+    monkeypatch.setattr(training, "_fit_shared", killing(processes, tmp_path, times=1))
+    model.set_params(scheduler=processes.address).fit(X, y).save(tmp_path / "model.mb")
+    np.testing.assert_array_equal(load(tmp_path / "model.mb").predict_proba(X), expected)
+    assert len(list(tmp_path.glob("killed-*"))) == 1
 
 
 def test_lost_workers_are_no_failure_of_the_model(cluster, processes, problem, monkeypatch, tmp_path):
     expected, trainer = Trainer(Workers(1)).train(problem, CONFIGS[:1]), Trainer(cluster, Store(tmp_path))
     processes.fill(cluster, 3)  # one must survive: a result that died with its worker is waited for
-    monkeypatch.setattr(bagging, "_fit_shared", killing(processes, tmp_path, times=2))
-    with pytest.raises(RuntimeError, match="lost 2 workers"):
+    monkeypatch.setattr(training, "_fit_shared", killing(processes, tmp_path, times=2))
+    with pytest.raises(ConnectionError, match="lost 2 workers"):
         trainer.train(problem, CONFIGS[:1])
     assert len(cluster.client.nthreads()) == 1
     assert_same(trainer.train(problem, CONFIGS[:1]), expected)
@@ -186,8 +205,8 @@ def test_lost_workers_are_no_failure_of_the_model(cluster, processes, problem, m
 def test_with_no_worker_an_error_is_not_held_up_and_a_dead_scheduler_is_one(tmp_path, monkeypatch, capsys):
     with running(tmp_path) as processes:
         monkeypatch.setenv("SCHEDULER", processes.address)
-        with closing(open_workers()) as cluster:
-            assert "no worker yet" in capsys.readouterr().out
+        with closing(study_workers()) as cluster:
+            assert "no worker yet" in capsys.readouterr().err
 
             def work(role):
                 if role == "wait":
@@ -209,20 +228,20 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setenv("SCHEDULER", address)
         with pytest.raises(ConnectionError, match=f"No Dask scheduler answered at {address} within 1 s"):
-            open_workers()
+            study_workers()
 
 
 def test_an_address_without_a_port_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("SCHEDULER", "127.0.0.1")
     with pytest.raises(ValueError, match="is no address such as"):
-        open_workers()
+        study_workers()
 
 
 def test_without_an_address_dask_is_not_imported():
     script = """if True:
         import sys
-        from lib.studies.benchmark.protocol import open_workers
-        assert open_workers().call(abs, -1) == 1
+        from lib.studies.benchmark.protocol import study_workers
+        assert study_workers().call(abs, -1) == 1
         print([name for name in ("dask", "distributed") if name in sys.modules])
     """
     environment = os.environ | {"SCHEDULER": "", "WORKERS": "1"}

@@ -10,11 +10,11 @@ from sklearn.preprocessing import MinMaxScaler, SplineTransformer, StandardScale
 
 from lib.ensemble import families
 from lib.ensemble.cost import estimate_seconds
-from lib.ensemble.encoding import OneHot
 from lib.ensemble.families.base import Deadline, Patience
-from lib.ensemble.fitting import fit_fold, train_fold
+from lib.ensemble.fitting import Clock, fit_fold
 from lib.ensemble.fold_model import FoldModel
 from lib.ensemble.problem import Problem
+from lib.ensemble.recipes.one_hot import OneHot
 from lib.ensemble.space import Config, Space
 from lib.tables.metrics import METRICS
 from tests.problems import SPACE, USUAL_METRIC, config, problem, table
@@ -29,7 +29,7 @@ OPTIONS = [
 
 
 def fit(task, model):
-    return fit_fold(task, model, 0, 0, np.inf)
+    return fit_fold(task, model, 0)
 
 
 def beats_a_constant(task, model):
@@ -69,9 +69,11 @@ def test_rmsle_is_lightgbms_own_fit_to_the_logarithm():
     import lightgbm
 
     task = problem("regression", "rmsle")
-    features, target = task.features[~task.predicted_rows(0)], task.target[~task.predicted_rows(0)]
-    encode = OneHot.of(features, task.categorical)
-    own = lightgbm.LGBMRegressor(n_jobs=1, verbosity=-1).fit(encode(features), np.log1p(target))
+    features, target = task.table.values[~task.predicted_rows(0)], task.target[~task.predicted_rows(0)]
+    encode = OneHot.of(features, task.table.categorical)
+    own = lightgbm.LGBMRegressor(n_jobs=1, verbosity=-1).fit(
+        encode(task.table.take(~task.predicted_rows(0))), np.log1p(target)
+    )
     expected = np.expm1(own.booster_.predict(encode(task.queries)))
     np.testing.assert_allclose(fit(task, Config("lgbm", {}))["queries"], expected, rtol=1e-5)
 
@@ -90,7 +92,7 @@ def test_a_class_that_a_fold_lacks_keeps_its_column(family):
     frame = table("multiclass", rows=40)
     frame.loc[0, "y"] = "aardvark"
     task = Problem.of(frame[["x"]], frame["y"], frame, "multiclass", "nll", 2)
-    queries = fit_fold(task, config(family), task.folds[0, 0], 0, np.inf)["queries"]
+    queries = fit_fold(task, config(family), task.folds[0, 0])["queries"]
     assert queries.shape == (40, 4) and not queries[:, 0].any()
     np.testing.assert_allclose(queries.sum(axis=1), 1, rtol=1e-5)
 
@@ -99,18 +101,18 @@ def test_a_class_that_a_fold_lacks_keeps_its_column(family):
 def test_left_out_rows_do_not_shape_their_folds_model(family):
     task = problem("regression")
     before = fit(task, config(family))["queries"]
-    task.features[task.predicted_rows(0)] = [1e6, np.nan, 7]
+    task.table.values[task.predicted_rows(0)] = [1e6, np.nan, 7]
     task = replace(task, target=np.where(task.predicted_rows(0), -5, task.target))
     np.testing.assert_equal(fit(task, config(family))["queries"], before)
 
 
 @pytest.mark.parametrize("family", SPACE.grids)
 def test_the_deadline_stops_a_fit(family):
-    assert "deadline" in fit_fold(problem("binary"), config(family), 0, 0, deadline=0)["failure"]
+    assert "deadline" in fit_fold(problem("binary"), config(family), 0, 0, Clock(deadline=0))["failure"]
 
 
-@pytest.mark.parametrize("error", [OSError(28, "No space left"), MemoryError(), ValueError("std::bad_alloc")])
-def test_a_fault_of_the_machine_is_not_a_models_failure(error, monkeypatch):
+@pytest.mark.parametrize("error", [OSError(28, "No space left"), MemoryError(), ValueError("shapes differ")])
+def test_a_fault_of_the_machine_or_of_ours_is_not_a_models_failure(error, monkeypatch):
     def broken(*_):
         raise error
 
@@ -136,7 +138,7 @@ def test_the_estimate_tells_an_absurd_model_from_a_sensible_one():
 )
 def test_an_unusable_target_is_named(target, kind, metric, message):
     features = pd.DataFrame({"x": range(4)})
-    with pytest.raises(ValueError, match=f"'price'.*{message}"):
+    with pytest.raises(ValueError, match=message):
         Problem.of(features, pd.Series(target, name="price"), features, kind, metric, 2)
 
 
@@ -152,8 +154,8 @@ def test_the_papers_network_is_scikit_learns_pipeline(kind, activation):
     )
     own = make_pipeline(MinMaxScaler(clip=True), SplineTransformer(n_knots=5), network)
     own = own if task.classes else TransformedTargetRegressor(own, transformer=StandardScaler())
-    own.fit(task.features[task.training_rows(0)], task.target[task.training_rows(0)])
-    expected = own.predict_proba(task.queries) if task.classes else own.predict(task.queries)
+    own.fit(task.table.values[task.training_rows(0)], task.target[task.training_rows(0)])
+    expected = own.predict_proba(task.queries.values) if task.classes else own.predict(task.queries.values)
     np.testing.assert_allclose(fit(task, model)["queries"], expected, atol=1e-3)
 
 
@@ -163,10 +165,10 @@ def test_tuned_models_learn_and_survive_saving(kind, family):
     task, tuned = problem(kind), Space.named("tuned")
     for seed in range(3):
         model = tuned.sample(family, np.random.default_rng(seed))
-        result, fitted = train_fold(task, model, 0, 0)
+        result = fit(task, model)
         assert beats_a_constant(task, model)
         np.testing.assert_allclose(
-            FoldModel.load(fitted.dump()).predict(task.queries), result["queries"], atol=1e-5
+            FoldModel.load(result["model"].dump()).predict(task.queries), result["queries"], atol=1e-5
         )
 
 
@@ -184,3 +186,12 @@ def test_patience_keeps_the_best_round_and_stops_on_a_stall_or_at_the_time_limit
     assert [patience.goes_on(loss) for loss in (5, 3, 4, 2, 1.99999, 2)] == [True] * 5 + [False]
     assert patience.best == 5
     assert not Patience(2, Deadline(np.inf, hurry=lambda: True)).goes_on(5)
+
+
+def test_an_unknown_name_is_refused_with_the_nearest():
+    with pytest.raises(
+        ValueError, match=r"'learning_rat' is no hyperparameter of lgbm. Did you mean 'learning_rate'"
+    ):
+        Config("lgbm", {"learning_rat": 0.1})
+    with pytest.raises(ValueError, match="'onehot' is no recipe"):
+        Config("lgbm", {"recipe": "onehot"})

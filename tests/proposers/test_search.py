@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lib.ensemble.bagging import Trainer, Trial
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 from lib.ensemble.workers import Workers
 from lib.proposers import hebo
 from lib.proposers.base import run_proposer

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lib.ensemble.bagging import Trainer
+from lib.ensemble.trainer import Trainer
 from lib.proposers.supports import Member, Support, context_random, eligible, nearest, read_authors_folder
 from tests.problems import SPACE, config, problem
 

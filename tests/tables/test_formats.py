@@ -81,9 +81,10 @@ def test_the_sheet_with_the_table_is_chosen_and_named(tmp_path):
     notes = [["About this file", "Page", "Line"]] * 9
     table = [[], [None, "Homes"], [None, "id", "y", "day"], [None, 7, True, datetime.date(2024, 2, 1)]]
     path = save_workbook(tmp_path / "book.xlsx", {"Notes": notes, "Empty": [], "Data": table})
-    frame = read_table(path, ["id", "y"])
+    with pytest.warns(UserWarning, match="Read the sheet 'Data'"), pytest.warns(UserWarning, match="Skipped"):
+        frame = read_table(path, ["id", "y"])
     assert frame.to_dict("list") == {"id": ["7"], "y": ["TRUE"], "day": ["2024-02-01"]}
-    assert "'Data'" in frame.attrs["notes"][0]
+    assert frame.attrs == {}
     for sheet, message in [("Notes", "no column 'y'"), ("Empty", "is empty"), ("Nope", "no sheet 'Nope'")]:
         with pytest.raises(InputError, match=message):
             read_table(path, ["y"], sheet=sheet)
@@ -105,3 +106,43 @@ def test_a_sheets_true_numbers_are_never_in_doubt(tmp_path):
     path = save_workbook(tmp_path / "book.xlsx", {"Data": [["x", "tags"], [1.125, "1,2"]]})
     schema = Schema.of(pd.DataFrame({"x": [1, 2]}))
     assert schema.encode(read_table(path, schema=schema)).tolist() == [[1.125]]
+
+
+def test_a_formula_with_no_saved_value_is_named(tmp_path):
+    path = save_workbook(tmp_path / "book.xlsx", {"Data": [["x", "y"], [1, "=A2*2"], [2, "=A3*2"]]})
+    with pytest.raises(InputError, match="formulas with no saved value, and no value in 'y'"):
+        read_table(path, ["y"])
+
+
+def test_notes_below_a_sheets_table_are_skipped(tmp_path):
+    rows = [["x", "y"], [1, 2], [3, 4], [], ["Source: a survey"], ["Figures are provisional."]]
+    with pytest.warns(UserWarning, match="Skipped 2 lines of notes"):
+        assert read_table(save_workbook(tmp_path / "book.xlsx", {"Data": rows}))["x"].tolist() == [1, 3]
+
+
+def test_a_parquet_file_is_itself_in_any_folder_and_later_files_lose_no_column(tmp_path):
+    (folder := tmp_path / "sales" / "year=2024").mkdir(parents=True)
+    pd.DataFrame({"year": [2024], "a": [1]}).to_parquet(folder / "0.parquet")
+    assert read_table(folder / "0.parquet").to_dict("list") == {"year": [2024], "a": [1]}
+    pd.DataFrame({"year": [2024], "a": [2.5], "b": ["x"]}).to_parquet(folder / "1.parquet")
+    (folder.parent / "_SUCCESS").touch()
+    for path in (folder, folder.parent):
+        assert read_table(path).fillna("").to_dict("list") == {
+            "year": [2024] * 2,
+            "a": [1, 2.5],
+            "b": ["", "x"],
+        }
+
+
+def test_the_parts_that_spark_writes_are_one_table(tmp_path):
+    for name, text in {
+        "part-0.csv": "a,b\n1,2\n",
+        "part-1.csv": "a,b\n3,4",
+        "_SUCCESS": "",
+        ".part-0.crc": "?",
+    }.items():
+        (tmp_path / name).write_text(text)
+    assert read_table(tmp_path).to_dict("list") == {"a": [1, 3], "b": [2, 4]}
+    (tmp_path / "part-2.csv").write_text("5,6\n")
+    with pytest.raises(InputError, match="start with different lines"):
+        read_table(tmp_path)

@@ -14,6 +14,8 @@ from lib.tables.reading import read_table
 from lib.tables.schema import Schema
 from lib.tables.target import Target
 
+pytestmark = pytest.mark.filterwarnings("ignore:Skipped")
+
 CLEAN = """\
 id,city,area,sold,price
 007,NA,1213.5,2023-01-31,1.50
@@ -49,6 +51,19 @@ SAVED = {
     "code fence": f"```csv\n{CLEAN}```\n",
     "units": HEADER + ",,m2,,$\n" + BODY,
     "totals": CLEAN + "Total,,1149.25,,2536.50\n",
+    "totals in the middle": HEADER + "".join(ROWS) + "Subtotal,,1149.25,,2536.50\nTotal,,1149.25,,2536.50\n",
+    "questions and ids": HEADER
+    + "Id?,City?,Area?,When?,Price?\n"
+    + ",".join(['"{""ImportId"":1}"'] * 5)
+    + "\n"
+    + BODY,
+    "footnotes": CLEAN + "\nSource: a survey, 2024\nProvisional\n",
+    "padded footnote": CLEAN + "Figures are provisional,,,,\n",
+    "row count": CLEAN + "(4 rows)\n",
+    "R's row names": HEADER + "".join(f'"{n}",{row}' for n, row in enumerate(ROWS, 1)),
+    "spaces": re.sub(r"[^,\n]+|(?<=,)(?=,)", r'"\g<0>"', CLEAN).replace(",", "  "),
+    "Hive's separator": CLEAN.replace(",", "\x01"),
+    "Stata's dates": CLEAN.replace("2023-01-31", "31jan2023").replace("2024-07-14", "14jul2024"),
     "blank rows": HEADER + "\n  \n,,,,\n" + BODY + ",,,,\n\n",
     "repeated header": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
     "separator ends each line": CLEAN.replace("\n", ",\n"),
@@ -63,6 +78,7 @@ SAVED = {
 
 def assert_is_the_clean_table(frame):
     assert frame.pop("id").tolist() == ["007", "008", "009", "010"]
+    frame = frame.drop(columns="Unnamed: 0", errors="ignore")
     assert Target.of(frame.pop("price")).values.tolist() == [1.5, 2500.25, 30, 4.75]
     # City, area, then the date as days from 5 December 2023, month, day and weekday.
     expected = [
@@ -84,9 +100,10 @@ def test_the_header_is_found_with_no_name_to_look_for(read, way):
     assert read(SAVED[way]).columns.tolist() == ["id", "city", "area", "sold", "price"]
 
 
-@pytest.mark.parametrize("way", ["title", "units", "totals", "blank rows", "repeated header"])
+@pytest.mark.parametrize("way", ["title", "units", "totals", "blank rows", "repeated header", "footnotes"])
 def test_a_skipped_row_is_said_to_be(read, way):
-    assert Schema.of(read(SAVED[way])).notes[0].startswith("Skipped")
+    with pytest.warns(UserWarning, match="Skipped"):
+        read(SAVED[way])
 
 
 @pytest.mark.parametrize(
@@ -206,3 +223,46 @@ def test_a_path_that_is_no_table_is_named(read, tmp_path):
     for name, message in [("a.json", "format"), ("a.parquet", "cannot be read"), ("a.xlsx", "as a workbook")]:
         with pytest.raises(InputError, match=message):
             read(CLEAN, name=name)
+
+
+@pytest.mark.parametrize("cell", ['24\\", matt', 'say \\"hi\\" now', 'a 24\\"'])
+def test_quotes_escaped_as_spark_does_are_read(read, cell):
+    frame = read(f'item,n\n"{cell}",1\nstand,2\n"{cell}",3\n')
+    assert frame["item"].tolist() == [cell.replace("\\", ""), "stand", cell.replace("\\", "")]
+
+
+def test_a_path_that_ends_in_a_backslash_is_no_escape(read):
+    assert read('folder,n\n"C:\\",1\n"D:\\",2\n')["folder"].tolist() == ["C:\\", "D:\\"]
+
+
+def test_stray_quotes_swallow_no_rows(read):
+    rows = [["y", "item"], ["1", '"Big pipe'], ["2", "pipe"], ["3", "pipe"], ["4", 'pipe 12"'], ["5", "pipe"]]
+    with pytest.warns(UserWarning, match="Quotes are read as ordinary characters"):
+        assert read("\n".join(map("\t".join, rows)))["item"].tolist() == [item for _, item in rows[1:]]
+    with pytest.raises(InputError, match=r"Line 2 of .* opens a quote"):
+        read("\n".join(map(",".join, rows)))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A,unknown,refused,u\nB,1,1,u\nC,2,1,u\nD,3,1,v\n",
+        "A,pending,withheld,\nB,1,1,u\nC,2,1,u\nD,3,1,v\n",
+        "Shell,30,5,u\nBP,40,4,u\nEni,10,1,u\nTotal,80,10,u\n",
+        "Shell,30,5,u\nBP,40,4,u\nNew firm,,,\n",
+    ],
+)
+def test_every_row_that_could_be_data_is_predicted(fit, predict, rows):
+    schema, _ = fit("a,b,c\n1,2,u\n3,4,v\n")
+    assert len(predict(schema, "firm,a,b,c\n" + rows)) == rows.count("\n")
+
+
+def test_labels_and_notes_are_skipped_and_named_in_a_file_to_predict(fit, predict):
+    schema, notes = fit("a,b\nAge,Income\n" + "1,2\n3,4\n" * 3)[0], []
+    for labels in ("kg,cm", "How old?,How rich?", "Age,Income"):
+        assert predict(schema, f"Title\na,b\n{labels}\n5,6\n\nSource: us\n", notes).tolist() == [[5, 6]]
+    assert len(notes) == 9
+
+
+def test_a_single_columns_quoted_blank_is_a_row(fit, predict):
+    assert len(predict(fit("x\n1\n2\n")[0], 'x\n1\n""\n2\n')) == 3

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lib.tables.cells import Cells
-from lib.tables.dates import DAY, Dates, as_times, part_of
+from lib.tables.dates import DAY, Calendar, Dates, as_times, part_of
 from lib.tables.errors import InputError
 from lib.tables.numbers import Numbers, as_numbers
 
@@ -24,14 +24,26 @@ NAN = np.nan
         (["\u22125", "5-", "+5", "1E3", ".5", "5.", "\uff11\uff12"], [-5, -5, 5, 1000, 0.5, 5, 12]),
         (["36 months", "60 months"], [36, 60]),
         (["80 m\u00b2", "95.5 m\u00b2"], [80, 95.5]),
-        (["5 kg", "6 kg"] * 5 + ["500 g"], [5, 6] * 5 + [NAN]),
-        (["$5", "$6", "£7", "$1.2M"], [5, 6, NAN, NAN]),
-        (["12A", "12", "13", "A12", "1-2", "1.2.3", "(4", "<5"], [NAN, 12, 13, NAN, NAN, NAN, NAN, NAN]),
+        (["5 kg", "6 kg"] * 5 + ["500 g"], [5, 6] * 5 + [0.5]),
+        (["$5", "$6", "£7", "$1.2M", "USD 8", "$3k"], [5, 6, NAN, 1.2e6, 8, 3000]),
+        (["5.8K", "850", "1.2m", "3 billion"], [5800, 850, 1.2e6, 3e9]),
+        (["1.2M", "850"], [1.2e6, 850]),
+        (["5 k€", "1,5 Mio €", "7 €"], [5000, 1.5e6, 7]),
+        (["1.2 m", "3 m", "50 cm"], [1.2, 3, 0.5]),
+        (["2 GB", "4 GB", "512 MB"], [2, 4, 0.512]),
+        (["5'11\"", "6'", "5 ft 6 in"], [5 + 11 / 12, 6, 5.5]),
+        (["55:46", "1:14:03", "2:36"], [3346, 4443, 156]),
+        (["1h 30m", "45m", "PT2H", "2 days, 1:00:00", "1:02.5"], [5400, 2700, 7200, 176_400, 62.5]),
+        (["10\u00b3", "2.5 \u00d7 10\u207b\u00b2", "1\u00bd", "2 3/4", "103"], [1000, 0.025, 1.5, 2.75, 103]),
+        (["<1", "1", ">100", "65+", "~7"], [0.999, 1, 100.1, 65.065, 7]),
+        (["50,000"] * 30 + ["45,00"], [50_000] * 30 + [NAN]),
+        (["12A", "12", "13", "A12", "1-2", "1.2.3", "(4"], [NAN, 12, 13, NAN, NAN, NAN, NAN]),
         (["TRUE", "false", "-Infinity", "n/a", None], [1, 0, -np.inf, NAN, NAN]),
     ],
 )
 def test_numbers_as_people_write_them(cells, values):
-    np.testing.assert_allclose(Numbers.of(Cells.of(pd.Series(cells)), ".").by_row, values)
+    numbers = Numbers(Cells.of(pd.Series(cells)))
+    np.testing.assert_allclose(numbers.cells.by_row(numbers.values(numbers.notation(), strict=True)), values)
 
 
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
@@ -61,6 +73,13 @@ FORMATS = [
     "%b %Y",
     "%b-%Y",
     "%m/%Y",
+    "%m.%Y",
+    "%Y%m%d",
+    "%d%b%Y:%H:%M:%S",
+    "%d/%b/%Y:%H:%M:%S +0000",
+    "%a %b %d %H:%M:%S UTC %Y",
+    "%Y年%m月%d日",
+    "%b-%y",
 ]
 
 
@@ -85,6 +104,13 @@ def test_dates_and_their_parts_equal_those_of_pandas(format):
         ("March 1st, 2024", "2024-03-01"),
         ("1 Sept 2024", "2024-09-01"),
         ("01.02.2024", "2024-02-01"),
+        ("3. März 2024", "2024-03-03"),
+        ("14 de enero de 2022", "2022-01-14"),
+        ("2018Q3", "2018-07-01"),
+        ("Q2 2018", "2018-04-01"),
+        ("FY19 Q4", "2019-10-01"),
+        ("2018m11", "2018-11-01"),
+        ("2024-W05", "2024-01-29"),
         ("12:15 AM", "1970-01-01 00:15"),
     ],
 )
@@ -93,12 +119,18 @@ def test_other_spellings(cell, moment):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2023-02-29", "31/04/2024", "0001-01-01", "1.2.10", "10-20", "May", "2024", "Room 12", "1:2"]
+    "cell",
+    ["2023-02-29", "31/04/2024", "0001-01-01", "1.2.10", "10-20", "May", "2024", "Room 12", "1:2", "55:46"],
 )
 def test_what_is_no_date(cell):
-    assert Dates.of(Cells.of(pd.Series([cell]))).strays.all()
+    assert np.isnan(Dates.of(pd.Series([cell])).values(Calendar())).all()
 
 
 def test_an_order_in_time_is_never_guessed():
     with pytest.raises(InputError, match="'01/02/2024' could have the day or the month first"):
         as_times(pd.Series(["01/02/2024", "02/01/2024"]))
+
+
+def test_a_short_year_may_come_first():
+    days = pd.date_range("2022-01-01", "2024-12-31", freq="3D")
+    assert (as_times(pd.Series(days.strftime("%y-%m-%d"))) == as_times(pd.Series(days))).all()

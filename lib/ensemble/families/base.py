@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from lib.ensemble.objective import Objective
+
 Parameters = dict[str, Any]
 LEAST_GAIN = 3e-4  # a loss that falls by a smaller share within the patience has stalled
 
@@ -31,8 +33,8 @@ class Shape:
         return int(np.minimum(self.distinct, limit).sum())
 
 
-class DeadlinePassed(Exception):
-    pass
+class Refused(Exception):
+    """A model that cannot be trained. It is recorded as failed, and the others go on."""
 
 
 class Deadline:
@@ -42,7 +44,7 @@ class Deadline:
     """
 
     def __init__(self, seconds: float, hurry: Callable[[], bool] = bool) -> None:
-        self.ends, self.hurry = time.thread_time() + seconds, hurry
+        self.seconds, self.ends, self.hurry = seconds, time.thread_time() + seconds, hurry
 
     @property
     def passed(self) -> bool:
@@ -50,7 +52,7 @@ class Deadline:
 
     def check(self) -> None:
         if self.passed:
-            raise DeadlinePassed
+            raise Refused(f"passed the deadline of {self.seconds:g} CPU seconds")
 
 
 class Patience:
@@ -84,10 +86,13 @@ class Training:
     rows: Rows  # no class is absent
     validation: Rows | None  # only for a model that has `patience`
     categorical: np.ndarray  # the positions of the columns of level codes
-    n_classes: int
-    absolute_error: bool
+    objective: Objective
     seed: int
     deadline: Deadline
+
+    @property
+    def n_classes(self) -> int:
+        return self.objective.n_classes
 
 
 class Learner(Protocol):
@@ -101,6 +106,9 @@ class Learner(Protocol):
 class Family(Protocol):
     """A module of this package. Each imports its library only when needed, and works on one thread."""
 
+    VERSION: int  # raised when its fits change, so that stored ones are not served
+    HYPERPARAMETERS: list[str]  # all that a configuration may name
+    REFUSALS: tuple[str, ...]  # the names of its library's errors for a model that it rejects
     MODULE: str  # what `fit` imports
     DISTRIBUTIONS: tuple[str, ...]  # the names under which its library may be installed
     SECONDS_PER_OPERATION: tuple[float, ...]  # for each count of `operations`, fitted to timed fits

@@ -12,6 +12,14 @@ import pandas as pd
 
 from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training, likely_rounds
 
+VERSION = 1
+HYPERPARAMETERS = (  # noqa: SIM905
+    "bagging_temperature boosting_type bootstrap_type border_count colsample_bylevel grow_policy "
+    "l2_leaf_reg leaf_estimation_iterations learning_rate max_ctr_complexity max_depth max_leaves "
+    "min_data_in_leaf n_estimators one_hot_max_size patience random_strength subsample "
+).split()
+LOSSES = {"squared_error": "RMSE", "absolute_error": "MAE", "binary": "Logloss", "multiclass": "MultiClass"}
+REFUSALS: tuple[str, ...] = ("CatBoostError",)
 MODULE = "catboost"
 DISTRIBUTIONS: tuple[str, ...] = ("catboost",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (2e-07, 8.1e-10, 8.7e-09, 8.3e-09, 1.2e-06)
@@ -64,8 +72,15 @@ class Trees:
         return self.model.predict(table, "Probability" if classifies else "RawFormulaVal", thread_count=1)
 
     def dump(self) -> bytes:
+        from catboost import CatBoostError
+
         with tempfile.TemporaryDirectory() as folder:  # CatBoost saves to files alone
-            self.model.save_model(file := Path(folder, "model.cbm"))
+            try:
+                self.model.save_model(file := Path(folder, "model.cbm"))
+            except CatBoostError as error:
+                raise OSError(
+                    f"A model could not be written in {Path(folder).parent}. Is the disk full?"
+                ) from error
             return file.read_bytes()
 
 
@@ -83,15 +98,14 @@ def fit(parameters: Parameters, training: Training) -> Trees:
     }
     rows, patience = training.rows, Patience(settings.pop("patience", 0), training.deadline)
     # The authors use MultiClass for two classes too.
-    loss = "MultiClass" if training.n_classes else "MAE" if training.absolute_error else "RMSE"
+    loss = "MultiClass" if training.n_classes and not training.validation else LOSSES[training.objective.loss]
     if training.validation:
-        loss = "Logloss" if training.n_classes == 2 else loss
         # Combinations of categorical columns, and repeated steps in a leaf, cost more than they give.
-        settings |= {
+        settings = {
             "max_ctr_complexity": 1,
             "one_hot_max_size": MOST_ONE_HOT,
             "leaf_estimation_iterations": 1,
-        }
+        } | settings
         if training.n_classes > 2 and (rows.features[:, training.categorical] >= MOST_ONE_HOT).any():
             settings |= FEWER_STATISTICS
             order = np.random.default_rng(training.seed).permutation(len(rows.target))

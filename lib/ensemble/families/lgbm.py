@@ -8,6 +8,15 @@ import numpy as np
 
 from lib.ensemble.families.base import Parameters, Patience, Shape, Training, likely_rounds
 
+VERSION = 1
+HYPERPARAMETERS = (  # noqa: SIM905
+    "boosting_type cat_l2 cat_smooth colsample_bynode colsample_bytree drop_rate extra_trees "
+    "learning_rate linear_tree max_bin max_cat_threshold max_cat_to_onehot max_depth min_child_samples "
+    "min_child_weight min_data_in_leaf min_data_per_group min_split_gain n_estimators num_leaves "
+    "path_smooth patience reg_alpha reg_lambda subsample "
+).split()
+LOSSES = {"squared_error": "l2", "absolute_error": "l1", "binary": "binary", "multiclass": "multiclass"}
+REFUSALS: tuple[str, ...] = ("LightGBMError",)
 MODULE = "lightgbm"
 DISTRIBUTIONS: tuple[str, ...] = ("lightgbm",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (4.8e-08, 4.4e-10, 6.9e-10, 3.1e-09)
@@ -63,12 +72,8 @@ class Trees:
 def fit(parameters: Parameters, training: Training) -> Trees:
     import lightgbm
 
-    if training.n_classes > 2:
-        objective = {"objective": "multiclass", "num_class": training.n_classes}
-    else:
-        objective = {
-            "objective": "binary" if training.n_classes else "l1" if training.absolute_error else "l2"
-        }
+    objective: Parameters = {"objective": LOSSES[training.objective.loss]}
+    objective |= {"num_class": training.n_classes} if training.n_classes > 2 else {}
     # Left to itself, LightGBM picks its histogram layout by timing both.
     fixed = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
     settings: Parameters = parameters | objective | fixed | {"seed": training.seed}

@@ -4,15 +4,23 @@ import io
 import itertools
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training
+from lib.ensemble.families.base import Parameters, Patience, Refused, Rows, Shape, Training
 from lib.ensemble.families.mlp_inputs import Inputs
 from lib.store import plain, read_arrays
 
+VERSION = 1
+HYPERPARAMETERS = (  # noqa: SIM905
+    "activation alpha batch_size batches beta_1 beta_2 epsilon layers learning_rate_init max_iter "
+    "n_iter_no_change n_knots patience scaling tol "
+).split()
+REFUSALS: tuple[str, ...] = ("InvalidParameterError",)
 MODULE = "sklearn.neural_network"
 DISTRIBUTIONS: tuple[str, ...] = ("scikit-learn",)
 SECONDS_PER_OPERATION: tuple[float, ...] = (1.2e-06, 6.6e-11)
@@ -99,12 +107,25 @@ def fit(parameters: Parameters, training: Training) -> Network:
     output = "softmax" if training.n_classes > 2 else "logistic" if training.n_classes else "identity"
     network = Network(inputs, [], settings.get("activation", "relu"), output, centre, spread)
     kind = MLPClassifier if training.n_classes else MLPRegressor
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), _divergence_refused():
         if training.validation:
             return _fit_averaged(
                 kind, settings, network, prepared(rows), prepared(training.validation), training
             )
         return replace(network, layers=_fit_as_the_library_does(kind, settings, prepared(rows), training))
+
+
+@contextmanager
+def _divergence_refused() -> Iterator[None]:
+    """scikit-learn reports weights that have blown up as a plain ValueError, as it does a
+    caller's mistakes.
+    """
+    try:
+        yield
+    except ValueError as error:
+        if "non-finite" in str(error) or "contains NaN" in str(error):
+            raise Refused("the network diverged") from error
+        raise
 
 
 def _fit_as_the_library_does(
@@ -148,18 +169,11 @@ def _fit_averaged(
             share * new + (1 - share) * old for new, old in zip(latest, network.layers or latest, strict=True)
         ]
         network = replace(network, layers=layers)
-        goes_on = patience.goes_on(_loss(network.forward(validation.features), validation, training))
+        predictions = network.forward(validation.features)
+        goes_on = patience.goes_on(
+            training.objective.stopping_loss(validation.target, predictions, validation.weights)
+        )
         best = network if patience.best == epoch else best
         if not goes_on:
             break
     return best
-
-
-def _loss(predictions: np.ndarray, rows: Rows, training: Training) -> float:
-    if training.n_classes > 2:
-        losses = -np.log(predictions[np.arange(len(predictions)), rows.target] + 1e-7)
-    elif training.n_classes:
-        losses = -np.log(np.where(rows.target, predictions, 1 - predictions) + 1e-7)
-    else:
-        losses = np.abs(predictions - rows.target) ** (1 if training.absolute_error else 2)
-    return float(np.average(losses, weights=rows.weights))

@@ -8,6 +8,19 @@ import numpy as np
 
 from lib.ensemble.families.base import Parameters, Patience, Shape, Training, likely_rounds
 
+VERSION = 1
+HYPERPARAMETERS = (  # noqa: SIM905
+    "colsample_bylevel colsample_bynode colsample_bytree gamma grow_policy learning_rate "
+    "max_cat_to_onehot max_delta_step max_depth max_leaves min_child_weight n_estimators "
+    "num_parallel_tree patience reg_alpha reg_lambda subsample "
+).split()
+LOSSES = {
+    "squared_error": "reg:squarederror",
+    "absolute_error": "reg:absoluteerror",
+    "binary": "binary:logistic",
+    "multiclass": "multi:softprob",
+}
+REFUSALS: tuple[str, ...] = ("XGBoostError",)
 MODULE = "xgboost"
 DISTRIBUTIONS: tuple[str, ...] = ("xgboost", "xgboost-cpu")
 SECONDS_PER_OPERATION: tuple[float, ...] = (5.8e-05, 1.3e-08, 2.4e-10, 1e-10)
@@ -43,12 +56,8 @@ class Trees:
 def fit(parameters: Parameters, training: Training) -> Trees:
     import xgboost
 
-    if training.n_classes > 2:
-        objective = {"objective": "multi:softprob", "num_class": training.n_classes}
-    elif training.n_classes:
-        objective = {"objective": "binary:logistic"}
-    else:
-        objective = {"objective": "reg:absoluteerror" if training.absolute_error else "reg:squarederror"}
+    objective: Parameters = {"objective": LOSSES[training.objective.loss]}
+    objective |= {"num_class": training.n_classes} if training.n_classes > 2 else {}
     # Without seed_per_iteration, draws come from a generator that earlier fits have advanced.
     fixed = {"nthread": 1, "verbosity": 0, "seed_per_iteration": True}
     settings: Parameters = parameters | objective | fixed | {"seed": training.seed}

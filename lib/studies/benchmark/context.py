@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lib.ensemble.bagging import Blend, Trainer, Trial, blend
+from lib.ensemble.blending import Blend, blend
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 from lib.proposers import search
 from lib.proposers.base import ENSEMBLE_SIZE, run_proposer
 from lib.proposers.supports import Member, Support, read_authors_folder

@@ -56,7 +56,7 @@ def _sizes(benchmark: Benchmark, task: Task) -> dict[str, int | None]:
     whole = whole_file_metadata(
         task, suites.read_training_file(task, data), suites.read_test_file(task, data)
     )
-    columns, categorical = len(problem.categorical), whole["features"]["categorical_features"]
+    columns, categorical = len(problem.table.categorical), whole["features"]["categorical_features"]
     return {
         "train_rows": whole["n_train"],
         "test_rows": whole.get("n_test"),
@@ -66,7 +66,7 @@ def _sizes(benchmark: Benchmark, task: Task) -> dict[str, int | None]:
         "classes": whole["target_values"].get("unique_target_classes_count"),
         "missing": whole["missing_data"]["total_missing_values"],
         "rows_trained_on": len(problem.target),
-        "rows_held_out": len(problem.queries),
+        "rows_held_out": len(problem.queries or ()),
     }
 
 

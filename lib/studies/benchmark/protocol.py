@@ -13,15 +13,16 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from lib.cores import allowed_cores
-from lib.ensemble.bagging import Trainer, library_versions
-from lib.ensemble.problem import Problem, encode_target
+from lib.ensemble.problem import Problem
 from lib.ensemble.space import Space
-from lib.ensemble.workers import Workers
+from lib.ensemble.trainer import Trainer, library_versions
+from lib.ensemble.workers import Workers, open_workers
 from lib.store import digest
 from lib.studies import record, suites
 from lib.studies.run import Run
 from lib.studies.suites import Task, TaskChoice
 from lib.tables.metadata import Metadata
+from lib.tables.target import positions_of, quantities
 
 VERSION = 1
 SPACE = Space.named("paper")
@@ -69,7 +70,12 @@ class Split:
         except ValueError as error:
             raise ValueError(f"{task.name}: {error}") from None
         metadata = pkgutil.resolve_name(protocol.describe_with)(features, target, task.kind, task.metric)
-        return cls(task, problem, metadata, encode_target(holdout[task.target], problem.classes))
+        labels = (
+            positions_of(holdout[task.target], problem.classes)
+            if problem.classes
+            else quantities(holdout[task.target])
+        )
+        return cls(task, problem, metadata, labels)
 
     def holdout_loss(self, predictions: np.ndarray) -> float:
         return self.problem.metric.loss(self._labels, predictions)
@@ -142,14 +148,10 @@ class Benchmark:
 
     @contextmanager
     def trainer(self) -> Iterator[Trainer]:
-        with closing(open_workers()) as workers:
+        with closing(study_workers()) as workers:
             yield Trainer(workers, self.run.store, self.protocol.cost_limit, self.protocol.deadline)
 
 
-def open_workers() -> Workers:
+def study_workers() -> Workers:
     """The cluster at SCHEDULER, or else WORKERS processes on this machine."""
-    if address := os.environ.get("SCHEDULER"):
-        from lib.ensemble.cluster import Cluster
-
-        return Cluster(address)
-    return Workers(allowed_cores())
+    return open_workers(os.environ.get("SCHEDULER"), Workers(allowed_cores()))

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lib.ensemble.bagging import Trainer, Trial, blend
+from lib.ensemble.blending import blend
 from lib.ensemble.space import Config
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 from lib.proposers.base import TimedProposer, fixed, run_proposer
 from lib.store import digest
 from lib.studies.benchmark.protocol import Benchmark, Split

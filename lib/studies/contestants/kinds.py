@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from lib.ensemble.bagging import Trainer, Trial
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trainer import Trainer
+from lib.ensemble.trial import Trial
 from lib.llm import Reply
 from lib.proposers.advice import Advice, Question
 from lib.proposers.base import ENSEMBLE_SIZE, Proposer

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from lib.ensemble import bagging
 from lib.ensemble.space import Config
+from lib.ensemble.trainer import library_versions
 from lib.store import digest
 from lib.studies.benchmark.context import REFERENCE
 from lib.studies.benchmark.protocol import Benchmark, blending_version
@@ -31,8 +31,8 @@ class CompetitionEntry:
 def entries_of(benchmark: Benchmark, notebooks: Iterable[str]) -> list[CompetitionEntry]:
     """One for each blend that the notebooks scored, however many methods and seeds arrived at it."""
     run, protocol = benchmark.run, benchmark.protocol
-    steps = blending_version(), version("lib.tables.columns", folding_of.__module__)
-    software = [VERSION_NAMES.get(steps, steps), [bagging.library_versions(family) for family in FAMILIES]]
+    steps = blending_version(), version("lib.tables.schema", folding_of.__module__)
+    software = [VERSION_NAMES.get(steps, steps), [library_versions(family) for family in FAMILIES]]
     entries: dict[tuple[str, str], CompetitionEntry] = {}
     for notebook in filter(lambda name: run.has_table(f"{name}/scores"), notebooks):
         scores = run.table(f"{notebook}/scores")

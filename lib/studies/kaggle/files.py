@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lib.ensemble.bagging import Trainer, blend
+from lib.ensemble.blending import blend
 from lib.ensemble.cost import estimate_seconds
+from lib.ensemble.trainer import Trainer
 from lib.store import atomic
 from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.kaggle.entries import CompetitionEntry

@@ -13,7 +13,6 @@ from lib.store import digest
 from lib.studies import suites
 from lib.studies.benchmark.protocol import Protocol, features_of
 from lib.studies.suites import Task
-from lib.tables.metrics import LABEL_METRICS
 
 VERSION = 1
 
@@ -54,7 +53,7 @@ class Competition:
         task, classes = self.task, self.problem.classes
         if task.kind == "regression":
             return {columns[0]: predictions}
-        if task.metric in LABEL_METRICS:
+        if self.problem.metric.of_labels:
             return {columns[0]: np.array(classes)[predictions.argmax(axis=1)]}
         probabilities = predictions.clip(0, 1)
         if task.kind == "binary":

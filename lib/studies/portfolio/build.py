@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from lib.ensemble.bagging import blend
+from lib.ensemble.blending import blend
 from lib.ensemble.space import Config, Space
 from lib.proposers import portfolio
 from lib.store import atomic, plain

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from lib.ensemble.bagging import Trial
 from lib.ensemble.space import Config, Space, distinct
+from lib.ensemble.trial import Trial
 from lib.store import generator
 from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.progress import progress

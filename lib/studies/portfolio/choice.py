@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lib.ensemble.bagging import Trial
 from lib.ensemble.problem import Problem
+from lib.ensemble.trial import Trial
 from lib.proposers.base import ENSEMBLE_SIZE
 
 VERSION = 1

@@ -7,7 +7,7 @@ from lib.studies import suites
 from lib.studies.benchmark import overview
 from lib.studies.parameters import read_parameters
 from lib.studies.run import ROOT, MissingInput
-from lib.tables.columns import is_categorical
+from lib.tables.cells import is_categorical
 from lib.tables.metadata import leaves
 from tests.problems import table
 

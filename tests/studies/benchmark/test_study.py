@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from lib.ensemble import bagging
+from lib.ensemble import trainer as training
 from lib.llm import Reply
 from lib.store import Store
 from lib.studies import suites
@@ -119,7 +119,7 @@ def test_a_failed_cell_is_recorded_and_the_study_goes_on(done):
 
 def test_parts_let_a_run_go_on_without_its_cache(done, monkeypatch):
     monkeypatch.setenv("WORKERS", "1")
-    monkeypatch.setattr(bagging, "fit_fold", None)
+    monkeypatch.setattr(training, "fit_fold", None)
     before = done.table("06_blending/scores")
     entrants = prompting.entrants_of(done.table("05_llm_prompting/proposals"))
     scoring.score_all(at(replace(done, store=Store()), "06_blending"), entrants)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lib.ensemble.bagging import Trial
+from lib.ensemble.trial import Trial
 from lib.store import Store, digest
 from lib.studies.benchmark import baselines, context, prompting, protocol, scoring, shuffles
 from lib.studies.benchmark.protocol import Benchmark, Protocol
@@ -42,6 +42,7 @@ def made_up_trials(split):
             config("lgbm", max_depth=depth),
             1,
             loss=depth,
+            rows=np.arange(len(target)),
             out_of_fold=target + rng.normal(0, 100 * depth, len(target)),
             queries=np.full(len(split.problem.queries), 2000.0 + 50 * depth),
         )

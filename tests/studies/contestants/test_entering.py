@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lib.ensemble import bagging
+from lib.ensemble import trainer as training
 from lib.llm import RepliesAwaited
 from lib.proposers import hebo
 from lib.store import Store
@@ -186,8 +186,8 @@ def test_a_table_of_ones_own_gets_its_own_baselines(base, contestant, tmp_path, 
 
 
 def test_the_plan_counts_the_fits_and_names_what_is_missing(base, contestant, tmp_path, monkeypatch):
-    fits, fit_fold = [], bagging.fit_fold
-    monkeypatch.setattr(bagging, "fit_fold", lambda *job: fits.append(job) or fit_fold(*job))
+    fits, fit_fold = [], training.fit_fold
+    monkeypatch.setattr(training, "fit_fold", lambda *job: fits.append(job) or fit_fold(*job))
     mine = contestant(configs=LIST)
     monkeypatch.setattr(plan.entering, "notebooks_needed", lambda *_: [])
     assert "up to 6 fits, and no prompt" in "".join(plan.for_contestant(mine, base)) and not fits

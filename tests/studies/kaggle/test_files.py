@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lib.ensemble import bagging
+from lib.ensemble import trainer as training
 from lib.ensemble.cost import estimate_seconds
 from lib.ensemble.workers import Workers
 from lib.studies.benchmark import results
@@ -50,14 +50,14 @@ def test_a_model_within_the_limit_on_capped_rows_is_trained_on_all(command, run,
     assert estimate_seconds(GOOD, whole.problem) > capped
     run_benchmark(run, protocol.model_copy(update={"cost_limit": capped}))
     command("files", "--tasks=attrition", "--methods=Zero-Shot")
-    [trial] = bagging.Trainer(Workers(1)).train(whole.problem, [GOOD])
+    [trial] = training.Trainer(Workers(1)).train(whole.problem, [GOOD])
     [file] = files(run)
     np.testing.assert_allclose(pd.read_csv(file)["Attrition"], trial.queries[:, 1], rtol=1e-7)
 
 
 def test_a_model_that_fails_on_the_whole_table_is_named_every_time(command, run, monkeypatch):
-    fit, failed = bagging.fit_fold, {"failure": "it diverged", "seconds": 0, "learner_seconds": 0}
-    monkeypatch.setattr(bagging, "fit_fold", lambda *job: failed if job[1] == WEAK else fit(*job))
+    fit, failed = training.fit_fold, {"failure": "it diverged", "seconds": 0, "learner_seconds": 0}
+    monkeypatch.setattr(training, "fit_fold", lambda *job: failed if job[1] == WEAK else fit(*job))
     for _ in range(2):
         printed = command("files", "--tasks=attrition", "--methods=LGBM-Hyperopt")
         assert "has no file" in printed
@@ -75,7 +75,7 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
     if change in settings:
         run_benchmark(run, protocol.model_copy(update=settings[change]))
     elif change == "library":
-        monkeypatch.setattr(bagging, "library_versions", lambda family: ["0.1"])
+        monkeypatch.setattr(training, "library_versions", lambda family: ["0.1"])
     elif change == "code":
         monkeypatch.setattr(submission, "VERSION", submission.VERSION + 1)
     elif change == "test rows":
@@ -88,7 +88,7 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
 
 def test_the_p_ranks_that_the_first_release_saved_still_hold(benchmark, run, protocol, monkeypatch):
     """Its `recipe` and `rows`, as it computed them. They may change only along with a declared version."""
-    monkeypatch.setattr(bagging, "library_versions", lambda family: [family])
+    monkeypatch.setattr(training, "library_versions", lambda family: [family])
     monkeypatch.setattr(entries, "blending_version", lambda: 1)
     assert entries.entries_of(benchmark, ["06_blending"])[0].recipe == "7a2836180b4e05ec24bb36b074593f03"
     assert Competition.read(TASKS[0], run.data, protocol).fingerprint == "144f93316f8f00229013672a0a2c9a58"

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lib.ensemble.bagging import Trainer, blend
+from lib.ensemble.blending import blend
 from lib.ensemble.space import Config
+from lib.ensemble.trainer import Trainer
 from lib.ensemble.workers import Workers
 from lib.studies import suites
 from lib.studies.kaggle.download import ROWS
@@ -44,7 +45,7 @@ def assert_right(task, table, ids, truth):
 def test_the_values_are_the_planted_answers(name, protocol, tmp_path):
     ids, truth = made_up.write(task := TASKS[name], tmp_path)
     competition = Competition.read(task, tmp_path, protocol)
-    assert competition.problem.features.shape == (150, 2)  # no cap, no holdout and no id
+    assert competition.problem.table.values.shape == (150, 2)  # no cap, no holdout and no id
     assert_right(task, submission(competition), ids, truth)
 
 

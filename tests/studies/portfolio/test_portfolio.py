@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import yaml
 
-from lib.automl.options import Options, Table
+from lib.automl.options import Options
 from lib.automl.preparation import prepare
-from lib.ensemble.bagging import Trial
+from lib.automl.table import Table
 from lib.ensemble.space import Config, Space, distinct
+from lib.ensemble.trial import Trial
 from lib.proposers import portfolio
 from lib.studies import suites
 from lib.studies.benchmark.protocol import Benchmark, Protocol, split_rows

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lib.ensemble import bagging
-from lib.ensemble.bagging import Trainer, blend
+from lib.ensemble import trainer as training
+from lib.ensemble.blending import blend
 from lib.ensemble.fitting import fit_fold
-from lib.ensemble.problem import assign_folds
+from lib.ensemble.folds import deal
+from lib.ensemble.trainer import Trainer
 from lib.ensemble.workers import Workers
 from lib.store import Store
 from tests.problems import SPACE, config, problem
@@ -23,21 +24,21 @@ def fits(monkeypatch):
         done.append((model.family, fit))
         return fit_fold(task, model, fit, *rest)
 
-    monkeypatch.setattr(bagging, "fit_fold", counted)
+    monkeypatch.setattr(training, "fit_fold", counted)
     return done
 
 
 @given(st.lists(st.integers(0, 3), min_size=5, max_size=60), st.integers(2, 5))
 def test_folds_share_each_class_evenly(classes, folds):
     classes = np.array(classes)
-    for assignment in assign_folds(classes, folds, repeats=2, seed=0):
+    for assignment in deal(classes, folds, repeats=2, seed=0):
         assert all(np.ptp(np.bincount(assignment[classes == each], minlength=folds)) <= 1 for each in classes)
 
 
 def test_a_bag_averages_its_folds_and_repeats():
     task = problem("regression", repeats=2)
     [trial] = Trainer(Workers(1)).train(task, MODELS[:1])
-    results = [fit_fold(task, MODELS[0], fit, 0, np.inf) for fit in range(4)]
+    results = [fit_fold(task, MODELS[0], fit) for fit in range(4)]
     first_row = [results[fit]["left_out"][0] for fit in range(4) if task.predicted_rows(fit)[0]]
     assert len(first_row) == 2 and trial.out_of_fold[0] == pytest.approx(np.mean(first_row))
     np.testing.assert_allclose(
@@ -46,7 +47,7 @@ def test_a_bag_averages_its_folds_and_repeats():
 
 
 def test_nothing_is_fitted_twice_even_after_a_crash(tmp_path, fits, monkeypatch):
-    task, trainer, counted = problem("binary"), Trainer(Workers(1), Store(tmp_path)), bagging.fit_fold
+    task, trainer, counted = problem("binary"), Trainer(Workers(1), Store(tmp_path)), training.fit_fold
 
     def crash_at_the_fourth(*arguments):
         if len(fits) == 3:
@@ -54,7 +55,7 @@ def test_nothing_is_fitted_twice_even_after_a_crash(tmp_path, fits, monkeypatch)
         return counted(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(OSError):
-        patch.setattr(bagging, "fit_fold", crash_at_the_fourth)
+        patch.setattr(training, "fit_fold", crash_at_the_fourth)
         trainer.train(task, MODELS)
     resumed = trainer.train(task, MODELS + MODELS)
     assert sorted(fits) == [("lgbm", 0), ("lgbm", 1), ("xgboost", 0), ("xgboost", 1)]

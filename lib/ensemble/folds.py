@@ -7,12 +7,34 @@ import math
 
 import numpy as np
 
-from lib.ensemble.problem import assign_folds
-from lib.ensemble.racing import enough_rows
 from lib.tables.errors import InputError
 
 NEVER_LEFT_OUT = -1
 LATEST_SHARE = 1 / 3  # of the rows, over which folds in time order are spread
+ENOUGH_ROWS = 30_000  # once this many rows have been validated on, further folds add time and little else
+
+
+def enough_rows(classes: int) -> float:
+    """Multiclass folds are slower, so stop after fewer validation rows."""
+    return ENOUGH_ROWS / min(max(classes / 2, 1), 10)
+
+
+def deal(strata: np.ndarray, folds: int, repeats: int, seed: int) -> np.ndarray:
+    """For each repeat, deal each stratum's shuffled rows out in turn.
+
+    That suits a class rarer than `folds` too.
+    """
+    if not 2 <= folds <= len(strata) or repeats < 1:
+        raise ValueError(f"{len(strata)} rows need 2 to {len(strata)} folds and at least 1 repeat.")
+    rng = np.random.default_rng(seed)
+    orders = [np.lexsort((rng.random(len(strata)), strata)) for _ in range(repeats)]
+    return (np.argsort(orders, axis=1) % folds).astype(np.int32)
+
+
+def as_given(numbers: np.ndarray) -> np.ndarray:
+    if not 1 <= numbers.max() < 100:
+        raise InputError(f"The rows are given {numbers.max() + 1:,} different folds. Give from 2 to 100.")
+    return numbers.astype(np.int32)
 
 
 def by_group(groups: np.ndarray, classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -37,17 +59,13 @@ def by_group(groups: np.ndarray, classes: np.ndarray, folds: int, seed: int) -> 
         )
 
     folds = min(folds, int(dealt.sum()))
-    assigned = assign_folds((rarest * (len(groups) + 1) - sizes)[dealt], folds, 1, seed)[0]
+    assigned = deal((rarest * (len(groups) + 1) - sizes)[dealt], folds, 1, seed)[0]
     # The first fold decides which models go on, so it should be of an ordinary size.
     rows = np.bincount(assigned, sizes[dealt])
     order = np.lexsort((np.abs(np.log(rows / np.median(rows))).round(), rows > len(groups) / 2))
     of_group = np.full(len(sizes), NEVER_LEFT_OUT, np.int32)
     of_group[dealt] = np.argsort(order)[assigned]
     return of_group[groups]
-
-
-def at_random(classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    return by_group(np.arange(len(classes)), classes, folds, seed)
 
 
 def by_time(times: np.ndarray, folds: int, classes: int = 0) -> np.ndarray:

@@ -1,10 +1,14 @@
-"""Turn level codes into indicator columns, knowing only one fold's training rows."""
+"""The paper's recipe: numbers as they are, and an indicator for each common level."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from lib.ensemble.recipes.base import Encoded, TrainingRows
+from lib.tables.typed import TypedTable
+
+VERSION = 1
 MOST_LEVELS = 20  # the commonest levels of a column get an indicator; the rest share none
 MISSING = -1
 
@@ -30,6 +34,16 @@ class OneHot:
                 numeric.append(position)
         return cls(np.array(numeric, int), np.array(sources, int), np.array(levels, int))
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
+    def __call__(self, table: TypedTable) -> np.ndarray:
+        features = table.values
         indicators = np.nan_to_num(features[:, self.sources], nan=MISSING) == self.levels
         return np.ascontiguousarray(np.hstack([features[:, self.numeric], indicators], dtype=np.float32))
+
+
+def fit(rows: TrainingRows) -> Encoded:
+    encoder = OneHot.of(rows.table.values, rows.table.categorical)
+    return Encoded(encoder, encoder(rows.table), np.empty(0, int))
+
+
+def load(saved: dict[str, Any]) -> OneHot:
+    return OneHot(**{name: np.array(values, int) for name, values in saved.items()})

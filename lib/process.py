@@ -1,0 +1,57 @@
+"""What the command may do because the process is its own, and a library must not."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from typing import Any
+
+LEARNERS = ("lightgbm", "xgboost", "catboost")
+# The learners import these, where installed, for wrappers, plots and clusters that the command never uses.
+THEIR_EXTRAS = ("sklearn", "matplotlib", "graphviz", "plotly", "IPython", "ipywidgets", "dask", "polars")
+LESS_MEMORY = "Use fewer rows, columns or --threads, or allow more memory."
+
+
+class LeanLearners:
+    """An import hook that tells the learners, and nobody else, that their optional extras are absent.
+
+    Those take longer to import than a small table takes to predict.
+    """
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name in THEIR_EXTRAS:
+            callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+            if any(caller.partition(".")[0] in LEARNERS for caller in callers):
+                raise ModuleNotFoundError(
+                    f"The metablend command does not load {name} for a learner.", name=name
+                )
+
+
+def leave_a_watcher() -> None:
+    """Go on in a child process.
+
+    A learner that runs out of memory ends it at once, and the parent says why.
+    """
+    parent_lives, lifeline = os.pipe()
+    if not (child := os.fork()):
+        os.close(lifeline)
+        # Ctrl-C reaches both processes, so the child heeds only the copy that the parent passes on.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        threading.Thread(target=_end_with_the_parent, args=[parent_lives], daemon=True).start()
+        return
+    signal.signal(signal.SIGINT, lambda *_: os.kill(child, signal.SIGUSR1))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    # 127 is the C library's way to fail when it cannot give a thread its memory.
+    if -status in (signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS) or status == 127:
+        print(
+            f"metablend: The work was ended, most likely for lack of memory. {LESS_MEMORY}", file=sys.stderr
+        )
+        status = 1
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def _end_with_the_parent(pipe: int) -> None:
+    os.read(pipe, 1)  # returns once the parent's end is closed
+    os._exit(1)

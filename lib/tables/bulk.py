@@ -1,0 +1,61 @@
+"""A column is read by the bulk of its cells. This is the one place that says how many make a bulk."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Self
+
+ODD_SHARE = 0.05
+
+
+def is_few(odd: float, total: float) -> bool:
+    """Whether so many cells are exceptions, which may not change how the others are read."""
+    return bool(odd <= max(1, ODD_SHARE * total) and 5 * odd < total)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """What cells say of a choice that others leave open: 0,5 of the decimal separator, 31/01 of the order."""
+
+    proofs: Counter[str] = field(default_factory=Counter)  # for each answer, the cells that allow no other
+    open: int = 0  # cells that prove nothing
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.proofs + other.proofs, self.open + other.open)
+
+    @property
+    def leaning(self) -> str:
+        """The answer of most proofs, if they are a real share of the cells. It may rest on one cell."""
+        answer, count = max(self.proofs.items(), key=lambda item: item[1], default=("", 0))
+        total = self.proofs.total()
+        return answer if count > 2 * (total - count) and count >= ODD_SHARE * (total + self.open) else ""
+
+    @property
+    def settled(self) -> str:
+        """The answer that training may rely on. One cell is enough only among a handful."""
+        return self.leaning if self.proofs[self.leaning] > 1 or self.open <= 4 else ""
+
+    @property
+    def certain(self) -> str:
+        """The answer that may overrule what training found."""
+        return self.leaning if self.proofs[self.leaning] >= 3 else ""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written, apart from what each column shows. The default describes a frame."""
+
+    separator: str = ""
+    decimal: str = ""  # if the user or the format states it
+    votes: Votes = field(default_factory=Votes)  # of the plainly numeric columns, on the decimal separator
+    label_rows: int = 0  # units or questions that stood below the column names
+
+    @property
+    def known_decimal(self) -> str:
+        return self.decimal or self.votes.settled
+
+    @property
+    def likely_decimal(self) -> str:
+        return self.known_decimal or ("," if self.separator == ";" else ".")
+
+
+FRAME = Dialect()

@@ -1,0 +1,146 @@
+"""A column of labels or codes."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from lib.tables.bulk import FRAME
+from lib.tables.cells import MARKERS, Cells, text_of, typed_numbers
+from lib.tables.errors import InputError, counted, listed
+from lib.tables.features.base import Context
+from lib.tables.names import Finder, folded, lookalikes, loosely, slips
+
+MOST_LEVELS = 1000
+LONGEST_LEVEL = 200
+BLANK_TO_PANDAS = ("NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "#N/A")
+NUMERIC = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+AS_TOOLS_WRITE = re.compile(r"-?(0|[1-9]\d{0,14})([.,](0|\d*[1-9]))?")  # no zero that a float would lose
+ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")  # a long code, after a spreadsheet has shown it
+SYNONYMS = {"yes": "true", "no": "false"}
+
+
+def repeating(cells: Cells) -> np.ndarray:
+    """The texts that are worth a level.
+
+    A rare one teaches nothing, and a saved list of them would be rows.
+    """
+    distinct = len(cells.texts)
+    fewest = 1 if distinct <= 10 else 2 if distinct <= max(30, cells.rows() / 4) else 3
+    return (cells.counts >= fewest) & (np.fromiter(map(len, cells.texts), int, distinct) <= LONGEST_LEVEL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Category:
+    name: str
+    levels: list[str]
+
+    @classmethod
+    def of(cls, name: str, cells: Cells, notes: list[str]) -> Self:
+        common = {cells.texts[place]: int(cells.counts[place]) for place in np.flatnonzero(repeating(cells))}
+        kept = {
+            text: common[text]
+            for text in sorted(common, key=lambda text: (-common[text], text))[:MOST_LEVELS]
+        }
+        if (covered := sum(kept.values()) / cells.rows()) < 0.95:
+            notes.append(
+                f"{name!r} has {len(cells.texts):,} values. The {len(kept):,} commonest are categories, "
+                f"and the rest, in {1 - covered:.0%} of its cells, count as missing."
+            )
+        misspelt = slips(kept)
+        levels = sorted(set(kept) - set(misspelt))
+        notes += [f"In {name!r}, {slip!r} is taken for {meant!r}." for slip, meant in misspelt.items()][:1]
+        if pair := lookalikes(levels):
+            notes.append(f"In {name!r}, {pair[0]!r} and {pair[1]!r} count as different values.")
+        return cls(name=name, levels=levels)
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [True]
+
+    @cached_property
+    def find(self) -> Finder:
+        return Finder(self.levels, _loose_level)
+
+    def encode(self, column: pd.Series, context: Context) -> list[np.ndarray]:
+        cells = context.strings[self.name] = Cells.of(column)
+        are_numbers = pd.api.types.infer_dtype(column) != "boolean" and typed_numbers(column) is not None
+        if are_numbers and column.dtype.kind != "m":
+            codes = self._by_value(
+                cells, np.float32 if "float32" in str(column.dtype).lower() else np.float64
+            )
+        else:
+            codes = np.array(list(map(self._by_text, cells.texts)), np.float64)
+        if (unknown := np.isnan(codes)).any():
+            self._report(cells, unknown, context.notes)
+        if context.file == FRAME:
+            context.notes.extend(self._blanked_by_pandas(column))
+        return [cells.by_row(codes)]
+
+    def _by_text(self, text: str) -> int | None:
+        """Tools turn the code 01 into 1, but none turns 250.1 into 250.10."""
+        if (place := self.find(text)) is None and AS_TOOLS_WRITE.fullmatch(text):
+            places = self._places_by_value.get(float(text.replace(",", ".")), [])
+            return places[0] if len(places) == 1 else None
+        return place
+
+    @cached_property
+    def _places_by_value(self) -> dict[float, list[int]]:
+        places = defaultdict(list)
+        for place, level in enumerate(self.levels):
+            if NUMERIC.fullmatch(level):
+                places[float(level.replace(",", "."))].append(place)
+        return places
+
+    def _by_value(self, cells: Cells, precision: type) -> np.ndarray:
+        """A frame's numbers have lost how they were written, and its floats their last digits too."""
+        places: dict[float, list[int]] = defaultdict(list)
+        with np.errstate(over="ignore"):
+            for value, found in self._places_by_value.items():
+                places[precision(value)] += found
+        codes = []
+        for text in cells.texts:
+            found = places.get(precision(text), [])
+            if text.isdecimal() and len(text) > 16:  # an integer, which has all its digits
+                found = [place for place in found if self.levels[place].lstrip("0") == text]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.name!r} holds codes, but they come as numbers here, and {text_of(text)} could be "
+                    f"any of {listed((self.levels[place] for place in found), 3)}. Give the column as text, "
+                    "or pass the file's path."
+                )
+            codes.append(found[0] if found else np.nan)
+        return np.array(codes, np.float64)
+
+    def _report(self, cells: Cells, unknown: np.ndarray, notes: list[str]) -> None:
+        texts = cells.where(unknown)
+        if self._places_by_value and (rounded := next(filter(ROUNDED.fullmatch, texts), None)):
+            raise InputError(
+                f"{self.name!r} holds long codes, but here a spreadsheet has rounded them, as "
+                f"in {rounded!r}. "
+                "Export the table again, with that column formatted as text."
+            )
+        notes.append(
+            f"{self.name!r} has values that were rare or absent in training, such as {listed(texts[:3])}, in "
+            f"{counted(cells.rows(unknown), 'row')}. They count as missing."
+        )
+
+    def _blanked_by_pandas(self, column: pd.Series) -> list[str]:
+        """A note if pandas may have read a level such as NA as a blank, which nothing can undo."""
+        words = [word for word in BLANK_TO_PANDAS if word in self.find.exact]
+        if not words or not column.isna().any() or column.isin(words).any():
+            return []
+        return [
+            f"{listed(words)} was a value of {self.name!r} in training, but pandas reads it as a blank. "
+            "If that happened here, pass the file's path."
+        ]
+
+
+def _loose_level(text: str) -> str:
+    if folded(text) in MARKERS:  # pandas made None a blank in training, so it is not the level none
+        return text
+    return SYNONYMS.get(loosely(text)) or loosely(text)

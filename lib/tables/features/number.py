@@ -1,0 +1,149 @@
+"""A column of numbers, booleans or durations."""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from lib.tables import units
+from lib.tables.bulk import is_few
+from lib.tables.cells import Cells, typed_numbers
+from lib.tables.errors import InputError, counted, listed
+from lib.tables.features import base
+from lib.tables.features.base import Context
+from lib.tables.numbers import OTHER, Notation, Numbers
+
+LARGEST = float(np.finfo(np.float32).max)
+WHOLE_UP_TO = 2**24  # beyond this, float32 cannot tell neighbouring whole numbers apart
+EXTREME = 1e30  # and its inverse: beyond these, learners overflow or round to zero
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Notation):
+    name: str
+    guessed: bool = False  # nothing in training proved the decimal separator
+    offset: float = 0  # subtracted, where float32 could not tell large and close numbers apart
+    log_from: float = 0  # if set, magnitudes above it are put on a log scale, since float32 cannot span them
+    words: list[str] = field(default_factory=list)  # such as "free"; they get a categorical feature
+
+    @classmethod
+    def of(cls, name: str, values: np.ndarray, notation: Notation) -> Self:
+        """The scale on which float32 keeps the bulk of `values` apart."""
+        finite = values[np.isfinite(values)]
+        low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
+        largest, sizes = max(-low, high), np.abs(finite[finite != 0])
+        rounded = float(f"{largest:.0e}")
+        rounded = min(rounded if rounded >= largest else float(f"{rounded * 1.5:.1e}"), LARGEST)
+        number = cls(name=name, **asdict(replace(notation, largest=rounded)))
+        if len(sizes) and (largest > EXTREME or sizes.min() < 1 / EXTREME):
+            extreme = int(np.count_nonzero((sizes > EXTREME) | (sizes < 1 / EXTREME)))
+            if not is_few(extreme, len(sizes)):
+                return replace(number, log_from=max(float(f"{sizes.min():.0e}"), 5e-324))
+        if largest > WHOLE_UP_TO:  # a placeholder such as 0 among timestamps must not hide the crowding
+            low, high = np.quantile(finite, [0.05, 0.95], method="nearest").tolist()
+        crowded = 0 < (high - low) * 1e5 < abs(low)
+        return replace(number, offset=round(low, -int(math.log10(high - low)) - 1)) if crowded else number
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [False, True] if self.words else [False]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a column of floats is its feature as it stands."""
+        return not (self.offset or self.log_from or self.words or self.guessed or self.unit == "%")
+
+    def encode(self, column: pd.Series, context: Context) -> list[np.ndarray]:
+        values, codes = typed_numbers(column), np.full(len(column), np.nan)
+        if column.dtype.kind == "M" and column.notna().any():
+            raise InputError(f"The column {self.name!r} held numbers in training, but holds dates here.")
+        if values is None:
+            numbers = Numbers(Cells.of(column))
+            values, codes = self._read(numbers, self.notation_in(numbers, context), context.notes)
+        elif self.unit == "%":
+            values, codes = self._read(Numbers(Cells.of(column)), replace(self, decimal="."), context.notes)
+        elif column.dtype.kind == "m" and self.unit in units.TIME:
+            values = values / units.TIME[self.unit]
+        if self.guessed and self._is_a_thousandfold_off(values):
+            raise self._wrong_guess()
+        return [self.scaled(values, context.notes), codes][: len(self.categorical)]
+
+    def notation_in(self, numbers: Numbers, context: Context) -> Notation:
+        """Training's, unless the table is plainly written another way. One that may be is refused."""
+        file, training, own = context.file, context.training, numbers.votes
+        same_kind = file.separator in ("", training.separator) or (self.grouped and not training.separator)
+        # A column that went its own way in training does not follow the others now.
+        others = file.votes if self.decimal == training.decimal or not same_kind else own
+        decimal = own.certain or file.decimal or others.certain
+        leaning = own.leaning or others.leaning
+        if self.guessed and (decimal or leaning) == OTHER[self.decimal]:
+            raise self._wrong_guess()
+        if not decimal and not same_kind:
+            decimal = leaning if leaning == replace(file, votes=type(own)()).likely_decimal else ""
+            decimal = decimal or ("." if file.separator == "," and not leaning else "")
+        elif not decimal and leaning in ("", self.decimal):
+            decimal = self.decimal
+        if decimal:
+            return replace(self, decimal=decimal, grouped=self.grouped and decimal == self.decimal)
+        if not numbers.doubtful.any() and not (self.grouped and same_kind):
+            return replace(self, grouped=False)
+        text = numbers.cells.texts[
+            (numbers.doubtful if numbers.doubtful.any() else numbers.only_with(leaning)).argmax()
+        ]
+        if not self.grouped and not self.guessed and (self.largest or math.inf) <= 1000 and not own.leaning:
+            return replace(self, decimal="," if "," in text else ".")  # training had no thousands to group
+        raise InputError(
+            f"In {self.name!r}, the value of {text!r} depends on the decimal separator, and "
+            "this table may not "
+            "have that of training. Give --decimal '.' or --decimal ','."
+        )
+
+    def scaled(self, values: np.ndarray, notes: list[str]) -> np.ndarray:
+        if (infinite := np.isinf(values)).any():
+            notes.append(
+                f"{self.name!r} is infinite in {counted(infinite.sum(), 'row')}. That counts as missing."
+            )
+            values = np.where(infinite, np.nan, values)
+        if self.log_from:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return np.sign(values) * np.logaddexp(0, np.log(np.abs(values)) - math.log(self.log_from))
+        if clipped := np.count_nonzero(np.abs(values) > LARGEST):
+            notes.append(
+                f"{self.name!r} is beyond {LARGEST:.1e} in {counted(clipped, 'row')}, and is clipped to that."
+            )
+        return (values - self.offset).clip(-LARGEST, LARGEST)
+
+    def _read(self, numbers: Numbers, notation: Notation, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        cells, values = numbers.cells, numbers.values(notation)
+        lost = base.unread(cells, values, self.words)
+        what = f"numbers in {self.unit!r}" if self.unit not in ("", units.COUNT) else "numbers"
+        base.refuse_if_mostly_unread(self.name, cells, lost, what)
+        base.report_unread(self.name, cells, lost, "numbers", notes)
+        new_units = [unit for unit in numbers.units if unit and unit not in units.MULTIPLES]
+        if not self.unit and new_units and (example := numbers.example(values)):
+            notes.append(
+                f"{self.name!r} had no unit in training, but here has {listed(new_units, 3)}: {example}."
+            )
+        elif self.unit in ("%", "s") and list(numbers.units) == [""] and np.nan_to_num(values).any():
+            meaning = "0.12 counts as 12%" if self.unit == "%" else "its numbers count as seconds"
+            notes.append(f"{self.name!r} had a unit in training, and has none here, so {meaning}.")
+        return cells.by_row(values), cells.by_row(base.word_codes(cells, self.words, cells.strays(values)))
+
+    def _is_a_thousandfold_off(self, values: np.ndarray) -> bool:
+        sizes, largest = np.abs(values[np.isfinite(values)]), self.largest or math.inf
+        if not len(sizes):
+            return False
+        return bool(
+            sizes.max() * 900 < largest and (sizes % 1).any()
+            if self.grouped
+            else np.median(sizes) > 20 * largest
+        )
+
+    def _wrong_guess(self) -> InputError:
+        return InputError(
+            f"Training guessed that {self.decimal!r} is the decimal separator in {self.name!r}, "
+            "but this table "
+            f"suggests {OTHER[self.decimal]!r}. Fit again with --decimal."
+        )
