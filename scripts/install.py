@@ -4,9 +4,21 @@ import fcntl
 import subprocess
 import sys
 import venv
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def requirements() -> list[str]:
+    """All of pyproject.toml's, with the build of XGBoost that leaves out CUDA's libraries where
+    there is one.
+    """
+    import tomllib  # after the check of Python's version
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    listed = [*project["dependencies"], *chain(*project["optional-dependencies"].values())]
+    return listed if sys.platform == "darwin" else [each.replace("xgboost", "xgboost-cpu") for each in listed]
 
 
 def install(environment: Path) -> None:
@@ -18,7 +30,7 @@ def install(environment: Path) -> None:
             venv.create(environment, with_pip=True, symlinks=True)
         print(f"Installing the pinned versions into {environment.name}. It takes a few minutes.", flush=True)
         pip = [python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
-        for arguments in (["--editable", ".[llm,study,cluster,dev]"], ["--no-deps", "HEBO"]):
+        for arguments in (requirements(), ["--no-deps", "--editable", ".", "HEBO"]):
             if subprocess.run([*pip, *arguments], cwd=ROOT).returncode:
                 sys.exit("pip failed, as it says above. Run make again to go on.")
         (environment / ".metablend-ready").touch()
