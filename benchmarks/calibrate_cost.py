@@ -50,5 +50,5 @@ def calibrate(family: str, problems: list[Problem]) -> None:
 
 if __name__ == "__main__":
     tables = [problem_of(name, rows) for name, rows in TABLES.items()]
-    for name in FAMILIES:
+    for name in sorted(FAMILIES.keys() - {"extra"}):
         calibrate(name, tables)

@@ -34,7 +34,10 @@ def parser() -> Parser:
         "--out", type=Path, required=True, metavar="MODEL", help="the file to write, such as model.mb"
     )
     fit.add_argument(
-        "--time-limit", type=float, metavar="SECONDS", help="return the best model found by then"
+        "--time-limit", type=float, metavar="SECONDS", help="spend up to this long; with --effort, only a cap"
+    )
+    fit.add_argument(
+        "--effort", choices=("fast", "good", "best"), help="seconds (the default), about a minute, or minutes"
     )
     fit.add_argument("--folds", type=int, default=5, metavar="N", help="default 5; large tables run fewer")
     fit.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")

@@ -42,7 +42,8 @@ class _MetaBlend(BaseEstimator):
         By default rmse, auc for two classes, and nll for more.
     positive : the class that f1 scores. By default 1, True or "yes", or else the rarer of the two.
     folds : at most this many. Large tables run fewer.
-    time_limit : seconds for the whole of `fit`.
+    effort : "fast" takes seconds, "good" about a minute, and "best" minutes.
+    time_limit : seconds for the whole of `fit`. Alone it is spent, and with an effort it is only a cap.
     llm : a language model to ask for configurations: a name, or settings as in docs/llm.md.
     zero_shot, max_tokens : show it no past tasks; the length of its reply.
     configs : further configurations: a reply's text, a Path that holds one, or a list of Config.
@@ -62,6 +63,7 @@ class _MetaBlend(BaseEstimator):
         higher_is_better: bool | None = None,
         positive: Any = None,
         folds: int = 5,
+        effort: str | None = None,
         time_limit: float | None = None,
         llm: str | Mapping[str, Any] | None = None,
         zero_shot: bool = False,
@@ -78,6 +80,7 @@ class _MetaBlend(BaseEstimator):
         self.higher_is_better = higher_is_better
         self.positive = positive
         self.folds = folds
+        self.effort = effort
         self.time_limit = time_limit
         self.llm = llm
         self.zero_shot = zero_shot
@@ -195,6 +198,7 @@ class _MetaBlend(BaseEstimator):
             cache,
             positive=self.positive,
             scheduler=self.scheduler,
+            effort=self.effort,
         )
 
     def _threads(self) -> int | None:

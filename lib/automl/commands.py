@@ -47,6 +47,7 @@ def fit(given: Namespace) -> None:
         threads=given.threads,
         cache=given.cache or resume,
         scheduler=given.scheduler,
+        effort=given.effort,
     )
     prepared = _prepare(given, options)
     if resume.is_dir() and not given.cache:

@@ -25,6 +25,7 @@ class Options:
     drop_unlabelled: bool = False
     positive: Any = None  # the label of the class that f1 scores
     scheduler: str | None = None  # the address of a Dask cluster
+    effort: str | None = None  # None is fast, unless there is a time limit to spend
 
     def __post_init__(self) -> None:
         _check_whole("The number of folds", self.folds, 2)
@@ -32,6 +33,8 @@ class Options:
         _check_whole("The number of threads", 1 if self.threads is None else self.threads, 1)
         if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit > 0):
             raise InputError(f"The time limit must be a number of seconds above 0, not {self.time_limit!r}.")
+        if self.effort not in (None, "fast", "good", "best"):
+            raise InputError(f"The effort must be 'fast', 'good' or 'best', not {self.effort!r}.")
         if callable(self.metric) and self.higher_is_better is None:
             raise InputError("A metric that is a function needs higher_is_better=True or False.")
 

@@ -137,7 +137,7 @@ def _leaderboard(
     trials: list[Trial], blended: Blend, proposals: Sequence[Proposals], metric: Metric
 ) -> list[dict[str, Any]]:
     sources = {config.identity: each.source for each in reversed(proposals) for config in each.configs}
-    order = ["trained", "dropped", "out of time", "failed"]
+    order = ["trained", "dropped", "out of time", "failed", "sat out"]
     ranked = sorted(
         zip(trials, blended.weights.tolist(), strict=True),
         key=lambda pair: (order.index(pair[0].status), -pair[1], pair[0].loss),

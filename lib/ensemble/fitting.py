@@ -140,11 +140,16 @@ def _training(
     """
     target, output, n_classes = fold.target, fold.output, len(fold.output.present)
     if stops_early and not n_classes:  # the paper's models learn the target as it is
-        output = replace(output, centre=target[fold.kept].mean(), spread=target[fold.kept].std() or 1.0)
+        mean, spread = target[fold.kept].mean(), target[fold.kept].std()
+        centre, spread = (0.0, mean) if problem.objective.log_link else (mean, spread)
+        output = replace(output, centre=centre, spread=spread or 1.0)
         target = (target - output.centre) / output.spread
     rows = Rows(fold.encoded.matrix, target[fold.kept], _weights(problem, fold.kept))
     if n_classes:
         constant = np.bincount(rows.target, rows.weights) / len(rows.target)
+    elif problem.objective.loss == "quantile":
+        level = problem.metric.parameter or 0.5
+        constant = np.quantile(rows.target, level, weights=rows.weights, method="inverted_cdf")
     else:
         constant = np.average(rows.target, weights=rows.weights)
     watched = fold.left_out & (target >= 0 if n_classes else True)

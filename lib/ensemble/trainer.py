@@ -48,9 +48,12 @@ class Trainer:
         """A trial for each configuration. Those that are `trained` were all validated on the same rows."""
         keys = [self._key(problem, config) for config in configs]
         costs = {key: estimate_seconds(config, problem) for key, config in zip(keys, configs, strict=True)}
-        allowed = {
-            key: config for key, config in zip(keys, configs, strict=True) if costs[key] <= self.cost_limit
+        suited = {
+            key: config
+            for key, config in zip(keys, configs, strict=True)
+            if problem.objective.suits(FAMILIES[config.family])
         }
+        allowed = {key: config for key, config in suited.items() if costs[key] <= self.cost_limit}
         with ExitStack() as held:  # another thread that wants the same model waits, then finds it stored
             for key in sorted(allowed):
                 held.enter_context(self._in_training[key])
@@ -61,6 +64,8 @@ class Trainer:
             replace(trials[key], config=config)
             if key in trials
             else Trial(config, costs[key], "refused", too_costly.format(costs[key], self.cost_limit))
+            if key in suited
+            else Trial(config, costs[key], "sat out", f"it has no {problem.objective.loss} loss")
             for key, config in zip(keys, configs, strict=True)
         ]
 
@@ -165,7 +170,7 @@ class _Run:
 
     def _keep(self, key: str, fit: int, result: Entry) -> None:
         self.fits[key][fit] = result
-        if self.trainer.store.folder and not result.get("hurried"):
+        if self.trainer.store.folder and not result.get("hurried") and self.configs[key].family != "extra":
             saved = {"model": np.frombuffer(result["model"].dump(), np.uint8)} if "model" in result else {}
             self.trainer.store.put(self.section, f"{key}-{fit}", result | saved)
 

@@ -15,7 +15,8 @@ from lib.store import Entry
 class Trial:
     config: Config
     cost: float  # the estimate for one fit, in seconds
-    status: str = "trained"  # or "refused" as too costly, "failed", "dropped" from a race, or "out of time"
+    # Or "refused" as too costly, "sat out" (no such loss), "failed", "dropped" from a race, "out of time".
+    status: str = "trained"
     reason: str = ""
     loss: float = np.nan  # of the out-of-fold predictions
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # that its folds were validated on

@@ -1,9 +1,10 @@
-"""The paper's metrics, each as a loss: lower is better, and 0 is perfect.
+"""Metrics, each as a loss: lower is better, and 0 is perfect.
 
 Predictions are a vector for regression, and a matrix with a column for each class otherwise.
 """
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +17,9 @@ from lib.tables.errors import InputError, counted
 Kind = Literal["regression", "binary", "multiclass"]
 Weights = np.ndarray | None
 SMALLEST_PROBABILITY = 1e-15  # where Kaggle clips
+SMALLEST_MEAN = 1e-30  # a deviance is infinite at 0
 LARGEST_WEIGHT = 1e100
+PARAMETER_RANGES = {"quantile": (0, 1), "tweedie": (1, 2)}  # without their ends
 
 
 def _whole(target: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -37,6 +40,7 @@ class Metric:
     of_labels: bool = False  # it sees the predicted class alone
     needs_variety: bool = False  # it cannot score rows that all have one target
     positive: int | None = None  # the class that it scores, if it scores one
+    parameter: float | None = None  # a quantile's level, or Tweedie's power
 
     def loss(self, target: np.ndarray, predictions: np.ndarray) -> float:
         return self.loss_of_part(target, self.part(target, np.asarray(predictions, np.float64)))
@@ -45,7 +49,8 @@ class Metric:
         return self.best_score - loss if self.higher_is_better else loss
 
     def checked_on(self, target: np.ndarray) -> Self:
-        if self.log_target and (negative := (target < 0).sum()):
+        never_negative = self.log_target or self.training_loss in ("poisson", "tweedie")
+        if never_negative and (negative := (target < 0).sum()):
             raise InputError(
                 f"The target is negative in {counted(negative, 'row')}, which {self.name} cannot "
                 "score. Use rmse."
@@ -55,6 +60,12 @@ class Metric:
     def scoring(self, positive: int) -> Self:
         """This metric of the class in that position."""
         return replace(self, loss_of_part=partial(self.loss_of_part, positive=positive), positive=positive)
+
+    def at(self, parameter: float) -> Self:
+        """This metric at another level or power. Its name says which, since stored fits go by the name."""
+        name = f"{self.name.partition(':')[0]}:{parameter}"
+        loss = partial(self.loss_of_part, parameter=parameter)
+        return replace(self, name=name, loss_of_part=loss, parameter=parameter)
 
     def weighted(self, weights: Weights) -> Self:
         """This metric with a weight for each row, in place of any that it had."""
@@ -116,6 +127,24 @@ def _unexplained_variance(target: np.ndarray, residuals: np.ndarray, weights: We
     return float(np.divide(_rmse(target, residuals, weights) ** 2, variance))
 
 
+def _poisson(target: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> float:
+    means = np.maximum(predictions, SMALLEST_MEAN)
+    return 2 * _mean(target * np.log(np.where(target, target / means, 1)) - target + means, weights)
+
+
+def _tweedie(
+    target: np.ndarray, predictions: np.ndarray, weights: Weights = None, parameter: float = 1.5
+) -> float:
+    means, one, two = np.maximum(predictions, SMALLEST_MEAN), 1 - parameter, 2 - parameter
+    return 2 * _mean(target**two / (one * two) - target * means**one / one + means**two / two, weights)
+
+
+def _pinball(
+    target: np.ndarray, residuals: np.ndarray, weights: Weights = None, parameter: float = 0.5
+) -> float:
+    return _mean(np.maximum(-parameter * residuals, (1 - parameter) * residuals), weights)
+
+
 def _nll(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
     clipped = np.maximum(probabilities, SMALLEST_PROBABILITY)
     return -_mean(np.log(clipped, out=clipped), weights)
@@ -143,6 +172,41 @@ def _misordered_weight(scores: np.ndarray, positive: np.ndarray, negative: np.nd
     starts = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))  # of each run of tied scores
     positive, negative = np.add.reduceat(positive[order], starts), np.add.reduceat(negative[order], starts)
     return float(1 - _mean(negative.cumsum() - negative / 2, positive) / negative.sum())
+
+
+def _precision_shortfall(
+    target: np.ndarray, probabilities: np.ndarray, weights: Weights = None, positive: int = 1
+) -> float:
+    """1 - average precision. `probabilities` are the second class's."""
+    scores = probabilities if positive else -probabilities
+    order = np.argsort(-scores)
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))  # of each run of tied scores
+    hits, claimed = (weights * (target[order] == positive)).cumsum()[ends], weights.cumsum()[ends]
+    if not hits[-1]:
+        raise InputError(
+            "Average precision needs rows of the positive class. Use more rows, or another metric."
+        )
+    return 1 - _mean(hits / np.where(claimed, claimed, 1), np.diff(hits, prepend=0))
+
+
+def _class_counts(target: np.ndarray, probabilities: np.ndarray, weights: Weights) -> list[np.ndarray]:
+    """For each class: its rows that are predicted rightly, the rows predicted to be of it, and its rows."""
+    predicted, size = probabilities.argmax(axis=1), max(probabilities.shape[1], target.max() + 1)
+    weights = np.ones(len(target)) if weights is None else weights
+    pairs = (target, weights * (predicted == target)), (predicted, weights), (target, weights)
+    return [np.bincount(classes, amounts, size) for classes, amounts in pairs]
+
+
+def _balanced_error(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
+    hits, _, present = _class_counts(target, probabilities, weights)
+    return float(1 - np.mean(hits[present > 0] / present[present > 0]))
+
+
+def _macro_f1_shortfall(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
+    hits, claimed, present = _class_counts(target, probabilities, weights)
+    met = claimed + present > 0
+    return float(1 - np.mean(2 * hits[met] / (claimed + present)[met]))
 
 
 def _error_rate(target: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
@@ -178,6 +242,20 @@ METRICS = {
         Metric(
             "auc", ("binary",), _misordered_pairs, _positive_class, higher_is_better=True, needs_variety=True
         ),
+        Metric("poisson", ("regression",), _poisson, training_loss="poisson"),
+        Metric("tweedie", ("regression",), _tweedie, training_loss="tweedie", parameter=1.5),
+        Metric("quantile", ("regression",), _pinball, _residuals, training_loss="quantile", parameter=0.5),
+        Metric(
+            "average_precision",
+            ("binary",),
+            _precision_shortfall,
+            _positive_class,
+            higher_is_better=True,
+            needs_variety=True,
+            positive=1,
+        ),
+        Metric("balanced_accuracy", _CLASSES, _balanced_error, higher_is_better=True, of_labels=True),
+        Metric("f1_macro", _CLASSES, _macro_f1_shortfall, higher_is_better=True, of_labels=True),
         Metric("nll", _CLASSES, _nll, _true_class),
         Metric("accuracy", _CLASSES, _error_rate, higher_is_better=True, of_labels=True),
         Metric(
@@ -195,14 +273,27 @@ METRICS = {
 }
 
 
+def metric_named(name: str) -> Metric | None:
+    """One of ours. A level or a power follows a colon, as in `quantile:0.9`."""
+    stem, colon, given = name.partition(":")
+    if not colon or stem not in PARAMETER_RANGES:
+        return METRICS.get(name)
+    low, high = PARAMETER_RANGES[stem]
+    if not re.fullmatch(r"\d*\.\d+(e-\d+)?", given) or not low < float(given) < high:
+        raise InputError(
+            f"{stem} takes a number between {low} and {high}, as in {stem}:{high - 0.1}, not {given!r}."
+        )
+    return METRICS[stem].at(float(given))
+
+
 def metric_for(kind: Kind, name: str) -> Metric:
     suitable = [metric.name for metric in METRICS.values() if kind in metric.kinds]
-    if name not in suitable:
+    if (found := metric_named(name)) is None or kind not in found.kinds:
         raise InputError(
             f"{name!r} is no metric for a {kind} task. Choose from {', '.join(suitable)}, or give "
             "another --task."
         )
-    return METRICS[name]
+    return found
 
 
 def custom_metric(

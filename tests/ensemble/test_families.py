@@ -10,6 +10,7 @@ from sklearn.preprocessing import MinMaxScaler, SplineTransformer, StandardScale
 
 from lib.ensemble import families
 from lib.ensemble.cost import estimate_seconds
+from lib.ensemble.families import FAMILIES
 from lib.ensemble.families.base import Deadline, Patience
 from lib.ensemble.fitting import Clock, fit_fold
 from lib.ensemble.fold_model import FoldModel
@@ -54,7 +55,9 @@ def test_every_categorical_value_of_the_grid_learns(kind):
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_every_family_learns_under_every_metric(metric):
     task = problem(metric.kinds[-1], metric.name)
-    assert all(beats_a_constant(task, config(family)) for family in SPACE.grids)
+    suited = [family for family in SPACE.grids if task.objective.suits(FAMILIES[family])]
+    assert len(suited) >= 3
+    assert all(beats_a_constant(task, config(family)) for family in suited)
 
 
 @pytest.mark.parametrize("family", SPACE.grids)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from lib.tables.errors import InputError
-from lib.tables.metrics import METRICS, custom_metric, metric_for, percent_beaten
+from lib.tables.metrics import METRICS, custom_metric, metric_for, metric_named, percent_beaten
 
 SCIKIT_LEARN = {
     "rmse": metrics.root_mean_squared_error,
@@ -18,15 +20,24 @@ SCIKIT_LEARN = {
     "accuracy": lambda y, p, **w: metrics.accuracy_score(y, p.argmax(1), **w),
     "f1": lambda y, p, **w: metrics.f1_score(y, p.argmax(1), **w),
     "f1-micro": lambda y, p, **w: metrics.f1_score(y, p.argmax(1), average="micro", **w),
+    "poisson": metrics.mean_poisson_deviance,
+    "tweedie": partial(metrics.mean_tweedie_deviance, power=1.5),
+    "tweedie:1.2": partial(metrics.mean_tweedie_deviance, power=1.2),
+    "quantile": metrics.mean_pinball_loss,
+    "quantile:0.9": partial(metrics.mean_pinball_loss, alpha=0.9),
+    "average_precision": lambda y, p, **w: metrics.average_precision_score(y, p[:, 1], **w),
+    "balanced_accuracy": lambda y, p, **w: metrics.balanced_accuracy_score(y, p.argmax(1), **w),
+    "f1_macro": lambda y, p, **w: metrics.f1_score(y, p.argmax(1), average="macro", **w),
 }
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", [*METRICS, "tweedie:1.2", "quantile:0.9"])
 @given(seed=st.integers(0, 999))
 def test_scores_equal_scikit_learns(name, seed):
-    metric, rng = METRICS[name], np.random.default_rng(seed)
+    metric, rng = metric_named(name), np.random.default_rng(seed)
     if metric.kinds == ("regression",):
         target, predictions = rng.random((2, 40)) * 9
+        target[:5] = 0
     else:
         classes = 3 if "multiclass" in metric.kinds else 2
         target, counts = rng.permutation(np.arange(40) % classes), rng.integers(1, 4, (40, classes))

@@ -19,6 +19,7 @@ HYPERPARAMETERS = (  # noqa: SIM905
     "min_data_in_leaf n_estimators one_hot_max_size patience random_strength subsample "
 ).split()
 LOSSES = {"squared_error": "RMSE", "absolute_error": "MAE", "binary": "Logloss", "multiclass": "MultiClass"}
+LOSSES |= {"poisson": "Poisson", "tweedie": "Tweedie:variance_power={}", "quantile": "Quantile:alpha={}"}
 REFUSALS: tuple[str, ...] = ("CatBoostError",)
 MODULE = "catboost"
 DISTRIBUTIONS: tuple[str, ...] = ("catboost",)
@@ -68,8 +69,10 @@ class Trees:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         classifies = len(self.model.classes_) > 0
+        log_link = self.model.get_all_params()["loss_function"].startswith(("Poisson", "Tweedie"))
+        kind = "Probability" if classifies else "Exponent" if log_link else "RawFormulaVal"
         table = _table(features, self.model.get_cat_feature_indices())
-        return self.model.predict(table, "Probability" if classifies else "RawFormulaVal", thread_count=1)
+        return self.model.predict(table, kind, thread_count=1)
 
     def dump(self) -> bytes:
         from catboost import CatBoostError
@@ -99,7 +102,9 @@ def fit(parameters: Parameters, training: Training) -> Trees:
     rows, patience = training.rows, Patience(settings.pop("patience", 0), training.deadline)
     # The authors use MultiClass for two classes too.
     loss = "MultiClass" if training.n_classes and not training.validation else LOSSES[training.objective.loss]
+    loss = loss.format(training.objective.metric.parameter)
     if training.validation:
+        least = training.objective.least_loss(training.validation.target, training.validation.weights)
         # Combinations of categorical columns, and repeated steps in a leaf, cost more than they give.
         settings = {
             "max_ctr_complexity": 1,
@@ -117,7 +122,8 @@ def fit(parameters: Parameters, training: Training) -> Trees:
 
     # CatBoost wraps a callback's exception in its own, so this one only asks it to stop.
     def goes_on(info: Any) -> bool:
-        stalled = training.validation and not patience.goes_on(info.metrics["validation"][loss][-1])
+        losses = next(iter(info.metrics["validation"].values())) if training.validation else None
+        stalled = losses and not patience.goes_on(losses[-1] - least)
         return not stalled and not training.deadline.passed
 
     model = CatBoost(settings | {"loss_function": loss, "random_seed": training.seed})

@@ -16,6 +16,7 @@ HYPERPARAMETERS = (  # noqa: SIM905
     "path_smooth patience reg_alpha reg_lambda subsample "
 ).split()
 LOSSES = {"squared_error": "l2", "absolute_error": "l1", "binary": "binary", "multiclass": "multiclass"}
+LOSSES |= {"poisson": "poisson", "tweedie": "tweedie", "quantile": "quantile"}
 REFUSALS: tuple[str, ...] = ("LightGBMError",)
 MODULE = "lightgbm"
 DISTRIBUTIONS: tuple[str, ...] = ("lightgbm",)
@@ -74,6 +75,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
 
     objective: Parameters = {"objective": LOSSES[training.objective.loss]}
     objective |= {"num_class": training.n_classes} if training.n_classes > 2 else {}
+    objective |= training.objective.settings(tweedie="tweedie_variance_power", quantile="alpha")
     # Left to itself, LightGBM picks its histogram layout by timing both.
     fixed = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
     settings: Parameters = parameters | objective | fixed | {"seed": training.seed}
@@ -91,10 +93,11 @@ def fit(parameters: Parameters, training: Training) -> Trees:
             validation.features, validation.target, validation.weights, params=data.params
         )
         booster.add_valid(left_out, "left out")
+        least = training.objective.least_loss(validation.target, validation.weights)
     for _ in range(rounds):
         booster.update()
         training.deadline.check()
-        if validation and not patience.goes_on(booster.eval_valid()[0][2]):
+        if validation and not patience.goes_on(booster.eval_valid()[0][2] - least):
             break
     # Reading it back frees the training rows, and the rounds past the best.
     return load(booster.model_to_string(patience.best if validation else None).encode())

@@ -20,6 +20,7 @@ HYPERPARAMETERS = (  # noqa: SIM905
     "activation alpha batch_size batches beta_1 beta_2 epsilon layers learning_rate_init max_iter "
     "n_iter_no_change n_knots patience scaling tol "
 ).split()
+LOSSES = ("poisson",)
 REFUSALS: tuple[str, ...] = ("InvalidParameterError",)
 MODULE = "sklearn.neural_network"
 DISTRIBUTIONS: tuple[str, ...] = ("scikit-learn",)
@@ -39,6 +40,7 @@ ACTIVATIONS: dict[str, Any] = {
     "logistic": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
     "softmax": _softmax,
     "identity": lambda values: values,
+    "exp": np.exp,
 }
 
 
@@ -99,12 +101,15 @@ def fit(parameters: Parameters, training: Training) -> Network:
     settings, rows = dict(parameters), training.rows
     inputs = Inputs.of(rows.features, settings.pop("scaling", None), settings.pop("n_knots", None))
     centre, spread = (0.0, 1.0) if training.n_classes else (rows.target.mean(), rows.target.std())
+    if training.objective.log_link:
+        centre, spread, settings["loss"] = 0.0, centre, "poisson"
 
     def prepared(rows: Rows) -> Rows:
         target = rows.target if training.n_classes else ((rows.target - centre) / spread).astype(np.float32)
         return Rows(inputs(rows.features), target, rows.weights)
 
     output = "softmax" if training.n_classes > 2 else "logistic" if training.n_classes else "identity"
+    output = "exp" if training.objective.log_link else output
     network = Network(inputs, [], settings.get("activation", "relu"), output, centre, spread)
     kind = MLPClassifier if training.n_classes else MLPRegressor
     with np.errstate(all="ignore"), _divergence_refused():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Parameters, Patience, Shape, Training, likely_rounds
+from lib.ensemble.families.base import Parameters, Patience, Rows, Shape, Training, likely_rounds
 
 VERSION = 1
 HYPERPARAMETERS = (  # noqa: SIM905
@@ -19,6 +19,9 @@ LOSSES = {
     "absolute_error": "reg:absoluteerror",
     "binary": "binary:logistic",
     "multiclass": "multi:softprob",
+    "poisson": "count:poisson",
+    "tweedie": "reg:tweedie",
+    "quantile": "reg:quantileerror",
 }
 REFUSALS: tuple[str, ...] = ("XGBoostError",)
 MODULE = "xgboost"
@@ -58,6 +61,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
 
     objective: Parameters = {"objective": LOSSES[training.objective.loss]}
     objective |= {"num_class": training.n_classes} if training.n_classes > 2 else {}
+    objective |= training.objective.settings(tweedie="tweedie_variance_power", quantile="quantile_alpha")
     # Without seed_per_iteration, draws come from a generator that earlier fits have advanced.
     fixed = {"nthread": 1, "verbosity": 0, "seed_per_iteration": True}
     settings: Parameters = parameters | objective | fixed | {"seed": training.seed}
@@ -75,10 +79,16 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         validation.features, validation.target, weight=validation.weights, **columns
     )
     booster = xgboost.Booster(settings, [data, left_out] if validation else [data])
+
+    def loss_on(rows: Rows) -> float:
+        if training.objective.log_link:  # XGBoost's own measures are not 0 for perfect predictions
+            return training.objective.stopping_loss(rows.target, booster.predict(left_out), rows.weights)
+        return float(booster.eval(left_out).rpartition(":")[2])
+
     for iteration in range(rounds):
         booster.update(data, iteration)
         training.deadline.check()
-        if validation and not patience.goes_on(float(booster.eval(left_out).rpartition(":")[2])):
+        if validation and not patience.goes_on(loss_on(validation)):
             break
     return Trees(booster[: patience.best] if validation else booster)
 
