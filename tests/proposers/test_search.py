@@ -46,7 +46,14 @@ def test_the_long_search_turns_to_the_family_whose_weight_came_cheapest():
     def next_family(costs):
         errors = {"lgbm": 0.1 * noise}
         made = [
-            trial(f, 1, costs.get(f, 1), out_of_fold=task.target + errors.get(f, noise), queries=noise)
+            trial(
+                f,
+                1,
+                costs.get(f, 1),
+                out_of_fold=task.target + errors.get(f, noise),
+                queries=noise,
+                rows=np.arange(240),
+            )
             for f in FAMILIES * 2
         ]
         return by_contribution(task, batch=1, steps=5)(FAMILIES, made, None)

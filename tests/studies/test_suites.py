@@ -50,10 +50,9 @@ def test_credit_fusion_is_read_under_kaggles_names(tmp_path):
     assert suites.read_test_file(task, tmp_path).to_dict("list") == {task.id_column: [1], "age": [50]}
 
 
-def test_a_file_with_another_separator_is_named(tmp_path):
+def test_a_file_with_another_separator_is_read(tmp_path):
     (folder(tmp_path, "abalone") / "train.csv").write_text("id;Sex;Rings\n0;F;9\n")
-    with pytest.raises(ValueError, match="no column 'Rings'"):
-        suites.read_training_file(KAGGLE["abalone"], tmp_path)
+    assert suites.read_training_file(KAGGLE["abalone"], tmp_path).to_numpy().tolist() == [[0, "F", 9]]
 
 
 def test_unknown_names_are_refused():

@@ -75,7 +75,7 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
     if change in settings:
         run_benchmark(run, protocol.model_copy(update=settings[change]))
     elif change == "library":
-        monkeypatch.setattr(training, "library_versions", lambda family: ["0.1"])
+        monkeypatch.setattr(entries, "library_versions", lambda family: ["0.1"])
     elif change == "code":
         monkeypatch.setattr(submission, "VERSION", submission.VERSION + 1)
     elif change == "test rows":
@@ -88,7 +88,7 @@ def test_a_p_rank_goes_when_its_file_would_differ(submit, run, protocol, monkeyp
 
 def test_the_p_ranks_that_the_first_release_saved_still_hold(benchmark, run, protocol, monkeypatch):
     """Its `recipe` and `rows`, as it computed them. They may change only along with a declared version."""
-    monkeypatch.setattr(training, "library_versions", lambda family: [family])
+    monkeypatch.setattr(entries, "library_versions", lambda family: [family])
     monkeypatch.setattr(entries, "blending_version", lambda: 1)
     assert entries.entries_of(benchmark, ["06_blending"])[0].recipe == "7a2836180b4e05ec24bb36b074593f03"
     assert Competition.read(TASKS[0], run.data, protocol).fingerprint == "144f93316f8f00229013672a0a2c9a58"
