@@ -89,7 +89,7 @@ class Cells:
     @cached_property
     def lowered(self) -> pa.Array:
         """For reading as numbers or dates, which long texts are not worth."""
-        return pc.utf8_lower(pc.if_else(pc.greater(pc.binary_length(self.array), 60), "text", self.array))
+        return pc.utf8_lower(pc.if_else(pc.greater(pc.binary_length(self.array), 80), "text", self.array))
 
     @cached_property
     def sample(self) -> "Cells":

@@ -67,7 +67,7 @@ def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Fe
         if (
             has_digits
             and not is_category
-            and len(cells.texts) > FEW_VALUES
+            and _may_have_a_form(name, cells, covered)
             and (form := Pattern.of(name, cells))
         ):
             context.notes.append(
@@ -82,6 +82,13 @@ def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Fe
     if best == "dates":
         return _date(name, dates, calendar, context)
     return _written_number(name, numbers, values, notation, context)
+
+
+def _may_have_a_form(name: str, cells: Cells, covered: int) -> bool:
+    """Not if its values do as well as categories, or are names such as "Store 17" that repeat, or are ids."""
+    if is_few(cells.rows() - covered, cells.rows()):
+        return len(cells.texts) > FEW_VALUES and not cells.mostly(r"^\pL")
+    return len(cells.texts) > FEW_VALUES and not SURE_ID.search(name)
 
 
 def _reads_some(cells: Cells, values: np.ndarray) -> bool:

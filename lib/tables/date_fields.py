@@ -21,7 +21,7 @@ MONTH_NUMBERS = {
     for end in (3, 4, None)
     if name[:end] != "jui"
 } | {"mrz": 3, "mrt": 3}
-FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|[年月日년월일]")
+FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|\u0433|[年月日년월일]")
 TOKEN = re.compile(r"\d+|[^\W\d_]+")
 # The fields of each sequence of tokens: Y is four digits, n one or two, M a month's name, and p a period's
 # letter. `a` and `b` are a day and a month in an order that the text does not show.
@@ -30,9 +30,9 @@ LAYOUTS = {
     "MnY": "month day year", "Mnn": "month day year", "nnY": "a b year", "nnn": "a b year",
     "Yn": "year month", "YM": "year month", "nY": "month year", "MY": "month year", "Mn": "month year",
     "Ypn": "year period nth", "pnY": "period nth year", "npY": "nth period year", "npn": "nth period year",
-    "pnn": "period nth year", "YY": "year month",
+    "pnn": "period nth year", "Ypnn": "year period nth day", "YY": "year month",
 }  # fmt: skip
-MONTHS_IN = {"q": 3, "h": 6, "m": 1, "w": 0}
+MONTHS_IN = {"q": 3, "t": 3, "h": 6, "m": 1, "w": 0}
 # The year, which is below 100 if it has two digits; two more fields; and whether their order is open.
 # If it is not, they are the month and the day.
 Fields = tuple[float, float, float, bool]
@@ -46,6 +46,7 @@ def fields_of(text: str) -> Fields:
         text = f"{fiscal[2] or fiscal[3] or 'q1'} {fiscal[1] or fiscal[4]}"
     if not re.fullmatch(r"\w[\w /.,'-]*", text):
         return NO_DATE
+    text = text.replace("quarter", "q").replace("week", "w")
     tokens = [token for token in TOKEN.findall(text) if not FILLER.fullmatch(token)]
     shape = "".join(map(_shape, tokens))
     if shape not in LAYOUTS or not _is_written_as_a_date(shape, text):
@@ -60,7 +61,9 @@ def fields_of(text: str) -> Fields:
         return (year, field["b"], field["a"], False) if "." in text else (year, field["a"], field["b"], True)
     if period == "w":
         with suppress(ValueError):
-            monday = datetime.date.fromisocalendar(year + 2000 * (year < 100), field["nth"], 1)
+            monday = datetime.date.fromisocalendar(
+                year + 2000 * (year < 100), field["nth"], field.get("day", 1)
+            )
             return monday.year, monday.month, monday.day, False
         return NO_DATE
     if period:
@@ -80,7 +83,7 @@ def _shape(token: str) -> str:
 def _is_written_as_a_date(shape: str, text: str) -> bool:
     """1.2.10 is a version, 1 2 10 a list, 1200-10 a part number, and May 22 has no year."""
     if shape == "nnn":
-        return bool(re.fullmatch(r"\d+([-/])\d+\1\d\d|\d\d\.\d\d\.\d\d", text))
+        return bool(re.search(r"\d+([-/])\d+\1\d\d|\d\d\.\d\d\.\d\d", text))
     if shape in ("Yn", "nY", "YY", "Ypn"):
         return bool(re.search(r"(^|\D)(18|19|20)\d\d", text)) and "," not in text
     if shape == "npn":

@@ -28,10 +28,16 @@ ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
 ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "est": -5}
 ZONES |= {"edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 TIME = (
-    r"^(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?"
-    rf"(?P<name>{'|'.join(ZONES)})? ?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?(?: utc)?$"
+    r"^(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<name>z|[a-z]{2,3}t|utc)? ?"
+    r"(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"(?: utc| ?[(\[].*)?$"
 )
-DATE_THEN_TIME = r"^(?P<date>[^:]*?)(?:(?:^|[t:_]|,? (?:at )?)(?P<time>\d{1,2}:.*?)(?P<year> \d{4})?)?$"
+# A time is known by its colon or its "pm". The C library puts the year last.
+DATE_THEN_TIME = (
+    r"^(?P<date>[^:]*?)(?:(?:^|[t:_]|,? (?:at )?)(?P<time>\d\d?(?::| ?[ap]\.?m\b).*?)(?P<year> \d{4})?)?$"
+)
+DOTTED_TIME = r"^(\S*\d{4}\S*) (\d\d?)\.(\d\d)"
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,14 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
 def _clock_and_zone(texts: pa.Array) -> np.ndarray:
     """Two rows: the seconds since midnight, which are 0 for no time at all, and the hours east of UTC."""
     parts = pc.extract_regex(texts, TIME)
-    hour, minute, second, zone, zone_minute = (
+    hour, minute, second, fraction, zone, zone_minute = (
         floats_where(parts.field(name), np.asarray(pc.binary_length(parts.field(name))) > 0)
-        for name in ("hour", "minute", "second", "zone", "zone_minute")
+        for name in ("hour", "minute", "second", "fraction", "zone", "zone_minute")
     )
     half = np.asarray(parts.field("half"))
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
-    clock = hour * 3600 + minute * 60 + np.nan_to_num(second)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    fraction /= 10.0 ** np.asarray(pc.binary_length(parts.field("fraction")))
+    clock = hour * 3600 + np.nan_to_num(minute) * 60 + np.nan_to_num(second) + np.nan_to_num(fraction)
     named = pc.index_in(parts.field("name"), pa.array(ZONES, pa.large_string())).fill_null(-1)
     zone += np.copysign(np.nan_to_num(zone_minute), zone) / 60
     zone = np.where(np.isnan(zone), np.array([*ZONES.values(), np.nan])[named], zone)
@@ -112,7 +119,10 @@ class Dates:
                 self._clock = _seconds_of(column.array)
                 return
         # Many moments share few dates and few times, and each of those is read once.
-        parts = pc.extract_regex(column.lowered, DATE_THEN_TIME)
+        texts = column.lowered
+        if matches(column.sample.lowered, DOTTED_TIME).any():
+            texts = pc.replace_substring_regex(texts, DOTTED_TIME, r"\1 \2:\3")
+        parts = pc.extract_regex(texts, DATE_THEN_TIME)
         date, year = parts.field("date"), parts.field("year")
         dates = pc.binary_join_element_wise(date, year, pa.scalar("", date.type)).dictionary_encode()
         times = parts.field("time").dictionary_encode()
@@ -208,7 +218,7 @@ class Dates:
 
 
 def might_be_dates(cells: Cells) -> bool:
-    return bool(matches(cells.sample.lowered, r"\d[-/.: \pL]|\pL[-/' ]?\d\d|^\d{8}$").any())
+    return bool(matches(cells.sample.lowered, r"\d[-/.,: \pL]|\pL[-/' ]?\d\d|^\d{8}$").any())
 
 
 def order_in_doubt(name: object, dates: Dates) -> InputError:

@@ -45,14 +45,11 @@ class Layout:
             candidates(SEPARATORS) or [cls._with(",", lines, expected)],
             key=lambda layout: (layout.header.recognised, layout.agreement),
         )
-        if usual.header.recognised or (usual.agreement > len(lines) / 2 and not expected):
+        if usual.header.recognised:
             return usual
         for rare in candidates(RARE_SEPARATORS):
-            if (
-                rare.header.recognised
-                if expected
-                else rare.agreement >= min(len(lines), ROWS_SEARCHED) - 1 > 2
-            ):
+            most_rows = rare.agreement >= (min(len(lines), ROWS_SEARCHED) - rare.header.row) / 2
+            if most_rows and (rare.header.recognised if expected else usual.width == 1 and rare.width > 2):
                 return rare
         return usual
 

@@ -24,7 +24,7 @@ YES_AND_NO = {"yes": 1, "y": 1, "t": 1, "no": 0, "n": 0, "f": 0}
 # A bound, a sign or bracket and a currency; the digits; a unit with a closing sign or bracket.
 WRITTEN = (
     rf"^(?P<before>(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?)(?P<after>\)? ?(?:{UNIT})?[-+)]?)$"
+    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?)(?P<after>[+)]? ?(?:{UNIT})?[-+)]?)$"
 )
 MAYBE_COMPOUND = r"""\d ?[a-z'"].*\d|\d[:/^]-?\d|^pt?\d|^[\d .x\x{d7}*-]*[^ -~]"""
 BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps them apart from 1 and 100
@@ -210,7 +210,9 @@ def _meaning(affix: str, notation: Notation, strict: bool) -> tuple[float, int, 
     """What the text round a number multiplies it by, which way it bounds it, and how large it may be."""
     unit, largest = _unit_of(affix), notation.largest or 1
     sign = np.nan if ("(" in affix) != (")" in affix) else -1 if {*"-("} & {*affix} else 1
-    bound = -1 if affix.startswith(("<", "≤")) else affix.startswith((">", "≥")) or affix.endswith("+")
+    bound = (
+        -1 if affix.startswith(("<", "≤")) else affix.startswith((">", "≥")) or "+" in affix.partition("|")[2]
+    )
     if unit == "%" and (notation.unit == "%" or not (strict or notation.unit)):
         in_points = not notation.unit and largest > 2  # training had 12 for 12%
         return sign / (1 if in_points else 100), bound, np.inf

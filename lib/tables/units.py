@@ -31,6 +31,9 @@ DIMENSIONS = (
     _sizes({"mg": 1e-3, "g": 1, "kg kgs": 1e3, "t": 1e6, "oz": 28.349523125, "lb lbs": 453.59237}),
     _sizes({"mm": 1e-3, "cm": 0.01, "m": 1, "km": 1e3, 'in "': 0.0254, "ft '": 0.3048, "mi miles": 1609.344}),
     _sizes({"m2 sqm": 1, "ft2 sqft": 0.09290304, "acre acres": 4046.8564224, "ha": 1e4, "km2": 1e6}),
+    _sizes({"w": 1, "kw": 1e3}),
+    _sizes({"wh": 1, "kwh": 1e3, "mwh": 1e6}),
+    _sizes({"khz": 1e3, "mhz": 1e6, "ghz": 1e9}),
     _sizes({"ml": 1e-3, "cl": 0.01, "l": 1}),
     _sizes(
         {"b bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
@@ -93,8 +96,8 @@ def terms_of(text: str) -> Terms:
     elif re.fullmatch(r"p(t?\d[\d.]*[ymwdhs])+", text):  # ISO 8601, where M before the T means months
         days, _, time = text[1:].partition("t")
         text = days.replace("m", "mo") + time
-    elif re.fullmatch(r"\d' ?\d\d?", text):
-        text += '"'
+    elif found := re.fullmatch(r"\d+(h|') ?\d\d?", text):  # 1h30 and 5'11 leave their last unit unsaid
+        text += "min" if found[1] == "h" else '"'
     terms = [(float(number), unit) for number, unit in TERM.findall(text)]
     if TERM.sub("", text) or any(unit not in KNOWN for _, unit in terms):
         return []

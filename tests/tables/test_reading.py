@@ -266,3 +266,7 @@ def test_labels_and_notes_are_skipped_and_named_in_a_file_to_predict(fit, predic
 
 def test_a_single_columns_quoted_blank_is_a_row(fit, predict):
     assert len(predict(fit("x\n1\n2\n")[0], 'x\n1\n""\n2\n')) == 3
+
+
+def test_spaces_in_cells_do_not_make_spaces_the_separator(read):
+    assert read("day,n\n" + "5 March 2019,1\n" * 300).shape == (300, 2)

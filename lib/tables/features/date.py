@@ -49,6 +49,10 @@ class Date(Calendar):
                 f"to be from {calendar.century} to {calendar.century + 99}. If that is wrong, "
                 "write four digits."
             )
+        if calendar.zone:
+            notes.append(
+                f"The days and hours of {name!r} are those of its commonest zone, UTC{calendar.zone:+g}."
+            )
         zones = dates.zones[~np.isnan(dates.zones)]
         return cls(
             name=name,
