@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
@@ -60,6 +61,23 @@ def parser() -> Parser:
         "--id", action="append", default=[], metavar="COLUMN", help="copy this column to the output"
     )
 
+    predict.add_argument(
+        "--interval", type=float, metavar="LEVEL", help="add a low and a high end, as for 0.9"
+    )
+    predict.add_argument(
+        "--explain", type=_positive, default=0, metavar="N", help="add each row's N largest contributions"
+    )
+
+    score = command("score", "score a model on labelled rows")
+    score.add_argument("model", type=Path)
+    score.add_argument("table", type=Path)
+    score.add_argument(
+        "--by", metavar="COLUMN", help="also score each of its values, or each band of its numbers"
+    )
+
+    show = command("show", "say what a model holds")
+    show.add_argument("model", type=Path)
+
     recommend = command("recommend", "ask a language model which configurations suit a table")
     _training_table(recommend)
     recommend.add_argument(
@@ -72,11 +90,20 @@ def parser() -> Parser:
     report = command("report", "describe a model on one web page")
     report.add_argument("model", type=Path)
     report.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as report.html")
-    report.add_argument("--table", type=Path, help="labelled rows not trained on, for a surer importance")
+    report.add_argument(
+        "--table", type=Path, help="labelled rows not trained on, to score and for importance"
+    )
 
-    for each in (fit, predict):
+    for each in (score, report):
+        each.add_argument("--target", metavar="COLUMN", help="default: its name in training")
+        each.add_argument("--weight", metavar="COLUMN", help="each row's weight")
+    for each in (fit, score, show):
+        each.add_argument(
+            "--json", action="store_true", help="print one JSON object, and all else to standard error"
+        )
+    for each in (fit, predict, score):
         each.add_argument("--threads", type=_positive, metavar="N", help="default: every core")
-    for each in (fit, predict, recommend, report):
+    for each in (fit, predict, score, recommend, report):
         each.add_argument("--encoding", default="utf-8", help="of a text file, such as cp1252")
         each.add_argument(
             "--decimal", choices=(".", ","), metavar="SEPARATOR", help="'.' or ',', where 1,200 is in doubt"
@@ -90,8 +117,16 @@ def _training_table(command: Parser) -> None:
     add("table", type=Path, help="a CSV, TSV, Parquet or Excel file")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add("--task", choices=("regression", "classification", "binary", "multiclass"), help="default: guessed")
-    add("--metric", help="rmse, rmsle, mae or r2; auc, nll, accuracy or f1")
-    add("--positive", metavar="LABEL", help="the class that f1 scores; default: 1, true, yes, or the rarer")
+    add(
+        "--metric",
+        help="rmse, rmsle, mae, r2, poisson, tweedie or quantile:LEVEL; "
+        "auc, nll, accuracy, f1, average_precision, balanced_accuracy or f1_macro",
+    )
+    add(
+        "--positive",
+        metavar="LABEL",
+        help="the class that f1 or average_precision scores; default: 1, true, yes, or the rarer",
+    )
     add("--drop", action="extend", nargs="+", default=[], metavar="COLUMN", help="columns not to learn from")
     add("--drop-unlabelled", action="store_true", help="leave out rows whose target is blank")
     add("--weight", metavar="COLUMN", help="each row's weight")
@@ -145,8 +180,8 @@ def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
 def run(given: argparse.Namespace) -> int:
     """Carry out a parsed command, and return its exit status."""
     try:
-        from lib.automl import commands
-
+        trains = given.command in ("fit", "recommend")
+        commands = import_module("lib.automl.commands" if trains else "lib.automl.model_commands")
         getattr(commands, given.command)(given)
     except BrokenPipeError:  # whoever read the predictions has seen enough
         return 141

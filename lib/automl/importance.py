@@ -3,15 +3,13 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from lib.automl.metric_choice import smooth_metric
-from lib.automl.model import Model
+from lib.automl.model import Importance, Model
 from lib.automl.scoring import labelled_rows
 from lib.automl.table import Table
-from lib.tables.errors import InputError, listed
 from lib.tables.metrics import Metric
 from lib.tables.typed import TypedTable
 
@@ -20,17 +18,15 @@ GIVEN_ROWS = (100, 5000)
 GIVEN_PREDICTIONS = 200_000  # shared among the columns, within those bounds
 
 
-def importance_on(model: Model, table: Table) -> dict[str, Any] | None:
+def importance_on(model: Model, table: Table) -> Importance | None:
     """Of the whole model, on a user's labelled rows."""
-    table, target = labelled_rows(model, table)
-    if model.classes and len(unknown := table.target[target == len(model.classes)].unique()):
-        raise InputError(f"The model knows no class {listed(unknown)}. It has {listed(model.classes)}.")
+    table, target = labelled_rows(model, table, [])
     features, metric = (
-        model.schema.read(table.features, None, table.dialect),
+        model.read(table.features, None, table.dialect),
         smooth_metric(model.summary.metric, bool(model.classes)),
     )
     rows = int(np.clip(GIVEN_PREDICTIONS // len(model.schema.names), *GIVEN_ROWS))
-    return permutation_importance(model.ensemble.predict, features, target, table.weights, metric, rows)
+    return permutation_importance(model.outputs_of, features, target, table.weights, metric, rows)
 
 
 def permutation_importance(
@@ -41,7 +37,7 @@ def permutation_importance(
     metric: Metric,
     most_rows: int,
     ends: float = math.inf,
-) -> dict[str, Any] | None:
+) -> Importance | None:
     """None if the clock passes `ends` first. The features of one source, such as a date's, move together."""
     rows = np.random.default_rng(0).permutation(len(target))[:most_rows]
     table, target = table.take(rows), target[rows]
@@ -62,4 +58,4 @@ def permutation_importance(
         predictions = predict(table.take(np.tile(own, len(batch)), donors))
         losses += [scorer.loss(target, each) for each in np.split(predictions, len(batch))]
     rises = sorted(zip(names, np.subtract(losses[1:], losses[0]).tolist(), strict=True), key=lambda x: -x[1])
-    return {"metric": metric.name, "rows": len(rows), "loss": losses[0], "rises": [list(x) for x in rises]}
+    return {"metric": metric.name, "rows": len(rows), "loss": losses[0], "rises": rises}

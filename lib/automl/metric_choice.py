@@ -7,7 +7,7 @@ import numpy as np
 
 from lib.automl.options import Options
 from lib.tables.errors import InputError
-from lib.tables.metrics import METRICS, Metric, custom_metric, metric_for
+from lib.tables.metrics import METRICS, Metric, custom_metric, metric_for, metric_named
 from lib.tables.target import Target, TaskKind
 
 DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
@@ -15,11 +15,13 @@ DEFAULT_METRICS = {"regression": "rmse", "binary": "auc", "multiclass": "nll"}
 
 def task_for(options: Options) -> TaskKind | None:
     """A metric for regression says that whole numbers are quantities, and not classes."""
-    metric = METRICS.get(options.metric) if isinstance(options.metric, str) else None
+    metric = metric_named(options.metric) if isinstance(options.metric, str) else None
     return options.task or ("regression" if metric and metric.kinds == ("regression",) else None)
 
 
 def chosen_metric(target: Target, weights: np.ndarray | None, options: Options) -> Metric:
+    if options.metric == "quantile":
+        raise InputError("Give the quantile's level after a colon, as in quantile:0.9.")
     if callable(options.metric):
         return _tried_out(options.metric, bool(options.higher_is_better), target, weights)
     metric = metric_for(target.kind, options.metric or DEFAULT_METRICS[target.kind]).checked_on(target.values)
@@ -33,7 +35,7 @@ def chosen_metric(target: Target, weights: np.ndarray | None, options: Options) 
 
 def smooth_metric(name: str, classifies: bool) -> Metric:
     """The nearest metric to `name` that any rows can be scored by, however few."""
-    own = METRICS.get(name)
+    own = metric_named(name)
     return METRICS["nll"] if classifies else own if own and not own.needs_variety else METRICS["rmse"]
 
 

@@ -33,6 +33,15 @@ class Prepared:
     split: str  # how the folds were drawn, in words
     final_folds: np.ndarray | None  # if the problem's folds never train on the latest rows
     notes: list[str]
+    features: pd.DataFrame  # as they were given, of the rows that count
+    units: np.ndarray  # each row's time, or else its group: what no fold may split
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one whose precision and recall are shown."""
+        if self.metric.positive is not None:
+            return self.metric.positive
+        return self.target.positive_class() if self.target.kind == "binary" else 1
 
     @property
     def reading_notes(self) -> list[str]:
@@ -50,7 +59,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     typed = schema.read(table.features, None, table.dialect)
     strata = target.strata
     copies, in_time_order = copy_groups(typed, target.values), table.times is not None
-    assignment, split = _folds(table, strata, copies, options, notes)
+    assignment, split, units = _folds(table, strata, copies, options, notes)
     notes += _rare_classes(target, assignment, in_time_order)
 
     steering = metric
@@ -66,30 +75,40 @@ def prepare(table: Table, options: Options) -> Prepared:
     )
     final_folds = None
     if in_time_order:
-        units = np.arange(len(strata)) if copies is None else copies
+        originals = np.arange(len(strata)) if copies is None else copies
         final_folds = folds.deal(
-            np.zeros(units.max() + 1), min(FINAL_FOLDS, units.max() + 1), 1, options.seed
-        )[:, units]
+            np.zeros(originals.max() + 1), min(FINAL_FOLDS, originals.max() + 1), 1, options.seed
+        )[:, originals]
     name = "prediction" if table.target.name is None else str(table.target.name)
     return Prepared(
-        name, list(map(str, table.features)), schema, target, metric, problem, split, final_folds, notes
+        name,
+        list(map(str, table.features)),
+        schema,
+        target,
+        metric,
+        problem,
+        split,
+        final_folds,
+        notes,
+        table.features,
+        units,
     )
 
 
 def _folds(
     table: Table, strata: np.ndarray, copies: np.ndarray | None, options: Options, notes: list[str]
-) -> tuple[np.ndarray, str]:
+) -> tuple[np.ndarray, str, np.ndarray]:
     if sum(each is not None for each in (table.groups, table.times, table.fold_ids)) > 1:
         raise InputError("Folds follow either groups or time, or are given. Choose one of those.")
     if table.fold_ids is not None:
-        return folds.as_given(_codes("fold", table.fold_ids)), "as given"
+        return folds.as_given(numbers := _codes("fold", table.fold_ids)), "as given", numbers
     if table.times is not None:
         times = as_times(table.times, table.dialect)
         _refuse_blanks("time", np.isnan(times))
         if copies is not None:  # a copy is no news, so it counts from when its first came
             np.minimum.at(first := np.full(copies.max() + 1, np.inf), copies, times)
             times = first[copies]
-        return folds.by_time(times, options.folds, int(strata.max()) + 1), "in time order"
+        return folds.by_time(times, options.folds, int(strata.max()) + 1), "in time order", times
     groups = np.arange(len(strata)) if table.groups is None else _codes("group", table.groups)
     if copies is not None:
         together = copies if table.groups is None else joined(groups, copies)
@@ -103,7 +122,7 @@ def _folds(
                 "flatters the score."
             )
     split = "drawn at random" if table.groups is None else "of whole groups"
-    return folds.by_group(groups, strata, options.folds, options.seed), split
+    return folds.by_group(groups, strata, options.folds, options.seed), split, groups
 
 
 def _codes(what: str, column: pd.Series) -> np.ndarray:

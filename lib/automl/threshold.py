@@ -1,8 +1,28 @@
-"""The probability above which the second of two classes is predicted."""
+"""How probabilities become labels, where the likeliest class is not the best choice for the metric."""
 
 import numpy as np
 
 from lib.tables.metrics import Metric
+
+# The probability above which the second of two classes is predicted. With more classes, each probability
+# is divided by its own threshold, and the largest wins. None picks the likeliest class.
+Threshold = float | list[float] | None
+POWERS = (0, 0.25, 0.5, 0.75, 1)  # of the classes' shares, which are tried as thresholds
+
+
+def tuned_threshold(
+    metric: Metric, target: np.ndarray, chances: np.ndarray, weights: np.ndarray | None
+) -> Threshold:
+    if not metric.of_labels or not np.ptp(target):
+        return None
+    if chances.shape[1] == 2:
+        return best_threshold(metric, target, chances[:, 1], weights)
+    if metric.name not in ("balanced_accuracy", "f1_macro"):  # the others count every row alike
+        return None
+    shares = np.average(chances, axis=0, weights=weights).astype(float) + 1e-9
+    scorer = metric.weighted(weights)
+    power = min(POWERS, key=lambda power: scorer.loss(target, chances / shares**power))
+    return (shares**power).tolist() if power else None
 
 
 def best_threshold(
@@ -17,25 +37,29 @@ def best_threshold(
         from_level = np.bincount(level_of, weights * rows)[::-1].cumsum()[::-1]
         return np.append(from_level, 0)[np.searchsorted(levels, cuts, side="right")]
 
-    hits, false_alarms = above_each_cut(target == 1), above_each_cut(target == 0)
-    if metric.positive == 0:  # the first class is predicted below the cut
-        hits, false_alarms = weights[target == 0].sum() - false_alarms, weights[target == 1].sum() - hits
+    # Each has a row for either class. The first class is predicted below the cut.
+    above = np.array([above_each_cut(target == label) for label in (0, 1)])
+    present = np.bincount(target, weights, 2)[:, None]
+    hits = np.array([present[0] - above[0], above[1]])
+    claimed = hits + (present - hits)[::-1]
+    f1 = 2 * hits / np.maximum(claimed + present, np.finfo(float).tiny)
     if metric.positive is not None:
-        present = weights[target == metric.positive].sum()
-        scores = hits / np.maximum(hits + false_alarms + present, np.finfo(float).tiny)
+        scores = f1[metric.positive]
+    elif metric.name == "f1_macro":
+        scores = f1.mean(axis=0)
     else:
-        scores = (hits - false_alarms) / weights.sum()
+        scores = (hits / (present if metric.name == "balanced_accuracy" else present.sum())).sum(axis=0)
     best = cuts[scores >= scores.max() - 1e-12]
     return float(best[np.abs(best - 0.5).argmin()])
 
 
-def choose(probabilities: np.ndarray, threshold: float | None) -> np.ndarray:
+def choose(probabilities: np.ndarray, threshold: Threshold) -> np.ndarray:
     """Each row's class, by its number."""
-    if threshold is None:
-        return probabilities.argmax(axis=1)
+    if threshold is None or isinstance(threshold, list):
+        return (probabilities / (threshold or 1)).argmax(axis=1)
     return (probabilities[:, 1].astype(np.float64) > threshold).astype(int)
 
 
-def as_judged(predictions: np.ndarray, threshold: float | None) -> np.ndarray:
+def as_judged(predictions: np.ndarray, threshold: Threshold) -> np.ndarray:
     """What to give a metric, which takes the likeliest class, so that it sees the threshold's choice."""
-    return predictions if threshold is None else np.eye(2)[choose(predictions, threshold)]
+    return predictions if threshold is None else np.eye(predictions.shape[1])[choose(predictions, threshold)]

@@ -1,27 +1,34 @@
 """Race the proposed configurations on a prepared table, and keep the blend as a model."""
 
 import math
+import platform
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any
+from importlib import metadata
 
 import numpy as np
 
 from lib.automl import leaks
 from lib.automl.curves import curves
+from lib.automl.effects import worst_segments
 from lib.automl.importance import permutation_importance
+from lib.automl.intervals import Spread
 from lib.automl.metric_choice import can_score, smooth_metric
-from lib.automl.model import Model, Summary
+from lib.automl.model import Entrant, Importance, Model, Summary
 from lib.automl.options import Options
 from lib.automl.preparation import Prepared
 from lib.automl.proposals import Proposals
-from lib.automl.threshold import as_judged, best_threshold
+from lib.automl.scoring import constant_score, metrics_of, score_of
+from lib.automl.threshold import as_judged, tuned_threshold
+from lib.automl.typical import typical_rows
 from lib.ensemble.blending import Blend, blend
 from lib.ensemble.ensemble import Ensemble
+from lib.ensemble.families import FAMILIES
 from lib.ensemble.folds import enough_rows
+from lib.ensemble.problem import Problem
 from lib.ensemble.space import distinct
 from lib.ensemble.trainer import Trainer
 from lib.ensemble.trial import Trial
@@ -86,13 +93,24 @@ def train(
         notes.append(
             f"The left-out rows are too uniform for {prepared.metric.name}, so the score is {metric.name}."
         )
-    threshold = None
-    if metric.of_labels and prepared.target.kind == "binary" and np.ptp(target):
-        threshold = best_threshold(metric, target, blended.out_of_fold[:, 1], weights)
+    notes += _absences(trials)
+    kind, classes, floor = prepared.target.kind, prepared.target.classes, _floor(problem)
+    outputs = blended.out_of_fold if floor is None else np.maximum(blended.out_of_fold, floor)
+    threshold, positive = tuned_threshold(metric, target, outputs, weights), prepared.positive
+    spread = None
+    if not classes:
+        spread = Spread.of(
+            problem,
+            blended.rows,
+            outputs,
+            prepared.units,
+            options.seed,
+            time.time() + started + limit - time.monotonic(),
+        )
     summary = Summary(
         metric=metric.name,
         higher_is_better=metric.higher_is_better,
-        score=metric.score(metric.weighted(weights).loss(target, as_judged(blended.out_of_fold, threshold))),
+        score=metric.score(metric.weighted(weights).loss(target, as_judged(outputs, threshold))),
         rows=len(problem.target),
         scored_rows=len(target),
         folds=folds,
@@ -103,15 +121,44 @@ def train(
         leaderboard=_leaderboard(trials, blended, proposals, problem.metric),
         notes=notes,
         warnings=warnings,
-        curves=curves(target, blended.out_of_fold, weights, threshold),
+        curves=curves(target, outputs, weights, threshold, positive),
+        constant_score=constant_score(metric, target, len(classes), weights),
+        scores={
+            each.name: score_of(each, target, outputs, weights, threshold)
+            for each in metrics_of(kind, metric, positive)
+        },
+        segments=worst_segments(prepared.schema, problem.table, blended.rows, target, outputs, weights),
+        versions=_versions(ensemble),
         importance=_importance(prepared, validated, options.threads, started + limit),
         seconds=time.monotonic() - started,
-        positive=1 if metric.positive is None else metric.positive,
+        positive=positive,
     )
-    kind, classes = prepared.target.kind, prepared.target.classes
-    return Model(
-        prepared.name, kind, classes, threshold, prepared.columns, prepared.schema, ensemble, summary
+    typical = typical_rows(problem.table, prepared.schema, problem.weights, options.seed)
+    what = prepared.name, kind, classes, threshold, prepared.columns, prepared.schema
+    return Model(*what, ensemble, summary, floor, spread, typical)
+
+
+def _floor(problem: Problem) -> float | None:
+    """A target that was never negative is not predicted so, and a deviance needs a mean above 0."""
+    if problem.classes or problem.target.min() < 0:
+        return None
+    return 1e-6 * float(problem.target.mean()) if problem.objective.log_link else 0.0
+
+
+def _absences(trials: list[Trial]) -> list[str]:
+    notes = (
+        f"{trial.config.values.get('name', trial.config.family)} {trial.status}: {trial.reason.rstrip('.')}."
+        for trial in trials
+        if trial.status == "sat out" or (trial.status == "failed" and trial.config.family == "extra")
     )
+    return list(dict.fromkeys(notes))
+
+
+def _versions(ensemble: Ensemble) -> dict[str, str]:
+    learners = {name for _, models in ensemble.members for name in FAMILIES[models[0].family].DISTRIBUTIONS}
+    names = ["metablend", *sorted(learners), "numpy", "pandas", "pyarrow"]
+    found = {name: each.version for name in names for each in metadata.distributions(name=name)}
+    return found | {"python": platform.python_version()}
 
 
 def _on_all_periods(
@@ -130,12 +177,17 @@ def _on_all_periods(
     return Ensemble.of(again, blended.weights[blended.weights > 0])
 
 
-_NAMES = {"portfolio": "the portfolio", "reply": "the given reply", "given": "the given list"}
+_NAMES = {
+    "portfolio": "the portfolio",
+    "reply": "the given reply",
+    "given": "the given list",
+    "extra_models": "your extra_models",
+}
 
 
 def _leaderboard(
     trials: list[Trial], blended: Blend, proposals: Sequence[Proposals], metric: Metric
-) -> list[dict[str, Any]]:
+) -> list[Entrant]:
     sources = {config.identity: each.source for each in reversed(proposals) for config in each.configs}
     order = ["trained", "dropped", "out of time", "failed", "sat out"]
     ranked = sorted(
@@ -160,7 +212,7 @@ def _leaderboard(
 
 def _importance(
     prepared: Prepared, ensemble: Ensemble, threads: int | None, ends: float
-) -> dict[str, Any] | None:
+) -> Importance | None:
     """Of the first fold's models, on rows that they were not trained on."""
     problem, columns = prepared.problem, len(prepared.schema.names)
     if columns > IMPORTANCE_COLUMNS:

@@ -1,10 +1,14 @@
 """A model's summary in words, for the terminal and the report alike."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from lib.automl.model import Model
-from lib.automl.preparation import Prepared
-from lib.tables.errors import listed
+from lib.automl.description import description
+from lib.automl.model import Entrant, Model
+from lib.tables.errors import counted, listed
+
+if TYPE_CHECKING:
+    from lib.automl.preparation import Prepared
 
 TASKS = {
     "regression": "regression",
@@ -13,7 +17,7 @@ TASKS = {
 }
 
 
-def task_line(prepared: Prepared) -> str:
+def task_line(prepared: "Prepared") -> str:
     target = prepared.target
     classes = f" of {listed(target.classes, 5)}" if target.classes else ""
     positive = prepared.metric.positive
@@ -31,9 +35,13 @@ def score_lines(model: Model) -> list[str]:
     lines = [
         f"Out-of-fold {summary.metric}: {summary.score:.5g} ({better} is better), on {summary.scored_rows:,} "
         f"rows in {summary.folds} fold{'s' * (summary.folds > 1)} {summary.split}.",
-        f"The configurations came from {summary.proposers}.",
     ]
-    if model.threshold is not None:
+    if summary.constant_score is not None:
+        lines[0] += f" A constant guess scores {summary.constant_score:.5g}."
+    lines.append(f"The configurations came from {summary.proposers}.")
+    if isinstance(model.threshold, list):
+        lines.append(f"Rare classes are favoured in choosing a label, as suits {summary.metric}.")
+    elif model.threshold is not None:
         label, least = (
             model.classes[summary.positive],
             model.threshold if summary.positive else 1 - model.threshold,
@@ -45,9 +53,9 @@ def score_lines(model: Model) -> list[str]:
 def leaderboard_cells(model: Model) -> list[list[str]]:
     """A row of headings, then a row for each configuration."""
 
-    def cells(row: dict[str, Any]) -> list[str]:
+    def cells(row: Entrant) -> list[str]:
         return [
-            row["family"],
+            str(row["values"].get("name", row["family"])),
             row["proposer"],
             f"{row['weight']:.2f}" if row["weight"] else "",
             "" if row["score"] is None else f"{row['score']:.5g}",
@@ -61,7 +69,64 @@ def leaderboard_cells(model: Model) -> list[list[str]]:
 
 
 def closing_text(model: Model) -> str:
-    rows = leaderboard_cells(model)
+    return "\n".join([_aligned(leaderboard_cells(model)), "", *score_lines(model)])
+
+
+def facts_line(model: Model) -> str:
+    summary, classes = model.summary, f" of {listed(model.classes)}" if model.classes else ""
+    return (
+        f"{TASKS[model.kind].capitalize()}{classes}, from {summary.rows:,} rows, in {summary.seconds:.1f} s."
+    )
+
+
+def description_text(model: Model) -> str:
+    found, (headings, *entrants) = description(model), leaderboard_cells(model)
+    columns = [["column", "type", "read as"], *(list(column.values()) for column in found["columns"])]
+    notes = [f"Warning: {each}" for each in found["warnings"]] + [f"Note: {each}" for each in found["notes"]]
+    parts = [
+        "\n".join([f"Predicts {listed([model.target])}. {facts_line(model)}", *score_lines(model)]),
+        _aligned(columns),
+        _aligned([row[:5] for row in [headings, *entrants] if row[2]]),
+        "\n".join(notes),
+        f"Versions: {', '.join(map(' '.join, found['versions'].items()))}.",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def evaluation_cells(found: dict[str, Any]) -> list[list[str]]:
+    return [["metric", "given rows", "constant guess", "out of fold", "better"]] + [
+        [
+            name,
+            *(figure(each[key]) for key in ("score", "constant", "out_of_fold")),
+            "higher" if each["higher_is_better"] else "lower",
+        ]
+        for name, each in found["metrics"].items()
+    ]
+
+
+def evaluation_text(found: dict[str, Any], by: str | None) -> str:
+    parts = [
+        f"Scored {counted(found['rows'], 'row')} of {listed([found['target']])}.",
+        _aligned(evaluation_cells(found)),
+    ]
+    if by is not None:
+        rows = [
+            [
+                part["value"] or "(blank)",
+                f"{part['rows']:,}",
+                *(figure(part[name]) for name in found["metrics"]),
+            ]
+            for part in found["by"]
+        ]
+        parts.append(_aligned([[by, "rows", *found["metrics"]], *rows]))
+    return "\n\n".join(parts)
+
+
+def figure(score: float | None) -> str:
+    return "-" if score is None else f"{score:.5g}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]  # a cell may hold a line break
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*table, "", *score_lines(model)])
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

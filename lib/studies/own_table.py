@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lib.automl.model import Model
-from lib.automl.scoring import score_on
+from lib.automl.scoring import evaluation
 from lib.automl.table import Table
 from lib.estimators import MetaBlendClassifier, MetaBlendRegressor
 from lib.proposers import portfolio, prompts
@@ -64,7 +64,10 @@ def scores(model: Model, new: pd.DataFrame, weight: str | None) -> pd.DataFrame:
             "rows": ["out of fold", "held back"],
             "count": [summary.scored_rows, len(new)],
             "metric": summary.metric,
-            "score": [summary.score, score_on(model, Table(new, new[model.target], new.get(weight)))],
+            "score": [
+                summary.score,
+                evaluation(model, Table(new, new[model.target], new.get(weight)))["score"],
+            ],
             "model": summary.proposers,
         }
     )

@@ -132,6 +132,14 @@ def test_a_blank_target_stops_the_fit_until_its_rows_are_dropped(metablend, trai
         ("predict m.mb train.csv --out m.mb", 1, "would overwrite"),
         ("predict m.mb train.csv --out p.xlsx", 1, ".csv"),
         ("predict train.csv m.mb --out p.csv", 1, "no metablend model"),
+        (f"{FIT} --metric quantile", 1, "quantile:0.9"),
+        (f"{FIT} --metric quantile:90", 1, "between 0 and 1"),
+        (f"{FIT} --metric tweedie:2.0", 1, "between 1 and 2"),
+        (f"{PREDICT} --interval 90", 1, "as in 0.9"),
+        (f"{PREDICT} --interval 0.999", 1, "needs 1,999 left-out rows"),
+        (f"{PREDICT} --explain 0", 2, "--explain"),
+        ("score m.mb train.csv --by shoe", 1, "'shoe'"),
+        ("show train.csv", 1, "no metablend model"),
         ("report none.mb --out r.html", 1, "no model file"),
     ],
 )
@@ -161,7 +169,7 @@ def imported_by(line):
 def test_the_shipped_portfolio_fits_in_a_process_that_imports_only_what_it_needs(metablend, train):
     heavy = {"matplotlib", "pydantic", "torch", "openai", "IPython", "lib.llm", "lib.estimators"}
     assert not imported_by(FIT) & heavy
-    assert not imported_by(PREDICT) & {*heavy, "sklearn"}
+    assert not imported_by(PREDICT) & {*heavy, "sklearn", "jinja2", "lib.automl.training", "polars"}
     assert not imported_by("report m.mb --out r.html") & heavy
     assert np.corrcoef(pd.read_csv("p.csv")["y"], train["y"])[0, 1] > 0.97
     assert sorted(map(str, Path().iterdir())) == ["m.mb", "p.csv", "r.html", "train.csv"]

@@ -1,5 +1,9 @@
+import contextlib
+import functools
 import json
+import operator
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
@@ -14,7 +18,9 @@ from hypothesis import strategies as st
 
 from lib.automl import model_file
 from lib.automl.model_file import load_model, save_model
+from lib.automl.predicting import Request
 from lib.automl.report import fragment
+from lib.automl.wording import description_text
 from lib.tables.errors import InputError
 from tests.automl.fixtures import CHEAP, fitted
 from tests.problems import table
@@ -84,11 +90,12 @@ def test_it_holds_only_weighted_members_and_no_row_or_path(tmp_path):
     model = fitted(frame, CHEAP, cache=tmp_path / "cache")
     save_model(model, tmp_path / "model.mb")
     with zipfile.ZipFile(tmp_path / "model.mb") as archive:
-        header, *parts = map(archive.read, archive.namelist())
+        header, *parts = map(archive.read, names := archive.namelist())
     content = header + b"".join(
         pa.input_stream(pa.py_buffer(part), compression="zstd").read() for part in parts
     )
-    assert len(parts) == 3 * sum(row["weight"] > 0 for row in model.summary.leaderboard)
+    members = [name for name in names if name.startswith("members/")]
+    assert len(members) == 3 * sum(row["weight"] > 0 for row in model.summary.leaderboard)
     assert tmp_path.name.encode() not in content
     assert not any(
         f"{value:.12f}"[:-2].encode() in content or value.tobytes() in content
@@ -134,6 +141,67 @@ def test_a_damaged_file_gets_a_clear_error_or_is_unharmed(saved):
             assert (load_model(saved).outputs(frame) == expected).all()
         except InputError as error:
             assert "damaged" in str(error)
+
+
+def rewritten(source, path, header=None, entries=None, method=zipfile.ZIP_STORED):
+    """A copy with sound checksums, as a tool that edits archives would leave it."""
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w", method) as new:
+        changed = (entries or {}) | ({} if header is None else {"model.json": json.dumps(header)})
+        for name in old.namelist():
+            new.writestr(name, changed.get(name) or old.read(name))
+
+
+def places_in(value, path=()):
+    items = (
+        value.items() if isinstance(value, dict) else enumerate(value[:2]) if isinstance(value, list) else ()
+    )
+    for key, inner in items:
+        yield (*path, key)
+        yield from places_in(inner, (*path, key))
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_edit_of_the_header_is_refused_or_harmless(kind, metablend):
+    save_model(fitted(frame := table(kind), folds=2), "whole.mb")
+    frame[:30].to_csv("rows.csv", index=False)
+    text, rng = zipfile.Path("whole.mb", "model.json").read_text(), np.random.default_rng(0)
+    for *outer, key in places_in(json.loads(text)):
+        holder = functools.reduce(operator.getitem, outer, header := json.loads(text))
+        holder[key] = [None, "text", -1, 0, 1e308, float("nan"), [], {}, [[]]][rng.integers(9)]
+        rewritten("whole.mb", "m.mb", header)
+        with contextlib.suppress(InputError):
+            model = load_model("m.mb")
+            fragment(model), description_text(model)
+            Request(model, interval=None if model.classes else 0.5).answer(model.read(frame[:3]))
+
+
+def test_a_file_that_unpacks_without_end_is_refused(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(model_file, "UNPACKED_BYTES", 1 << 20)
+    header = json.loads(zipfile.Path(saved, "model.json").read_text())
+    header["members"][0]["folds"] *= 1000
+    for change in (
+        {"entries": {"members/0/0.zst": pa.compress(bytes(1 << 24), "zstd", asbytes=True) * 100}},
+        {"entries": {"model.json": bytes(1 << 25)}, "method": zipfile.ZIP_DEFLATED},
+        {"method": zipfile.ZIP_BZIP2},
+        {"header": header},
+    ):
+        rewritten(saved, tmp_path / "m.mb", **change)
+        with pytest.raises(InputError, match=r"damaged.*\((Overflow|Key)Error"):
+            load_model(tmp_path / "m.mb")
+
+
+def test_version_1_is_scored_and_shown_and_says_what_needs_a_new_fit(metablend):
+    rows, model = (
+        pd.read_csv(VERSION_1 / "rows.csv", dtype=str, keep_default_na=False),
+        VERSION_1 / "regression.mb",
+    )
+    [(name, stored)] = pd.read_csv(VERSION_1 / "regression.csv").items()
+    rows.assign(**{name: stored + 2}).to_csv("rows.csv", index=False)
+    assert re.search(r"\nrmse +2 ", metablend("score", str(model), "rows.csv"))
+    assert "format 1" in metablend("show", str(model))
+    for option in ("--interval=0.9", "--explain=2"):
+        assert "fit again" in metablend("predict --out p.csv", str(model), "rows.csv", option, status=1)
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):

@@ -1,0 +1,71 @@
+"""The subcommands that use a saved model. They import nothing that only training needs."""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from lib.automl import console, wording
+from lib.automl.description import description
+from lib.automl.model import Model
+from lib.automl.model_file import load_model
+from lib.automl.predicting import Request
+from lib.automl.scoring import evaluation
+from lib.automl.table import Table
+from lib.tables.errors import InputError, listed
+from lib.tables.writing import STANDARD_OUTPUT, separator_for, write_table
+
+
+def predict(given: Namespace) -> None:
+    console.check_output(given.out, given.table, given.model)
+    separator_for(given.out)
+    model, ids = load_model(given.model), list(dict.fromkeys(given.id))
+    request = Request(model, given.proba, given.interval, given.explain, given.threads)
+    if clash := set(ids) & set(request.names()):
+        raise InputError(f"--id {listed(clash)} is also the name of a predicted column.")
+    file, notes = console.read(given, ids, schema=model.schema), list[str]()
+    answer = request.answer(model.read(file.frame, notes, file.dialect))
+    console.say_notes(notes)
+    write_table([pd.concat([file.frame[ids].reset_index(drop=True), answer], axis=1)], given.out)
+    if given.out != STANDARD_OUTPUT:
+        console.show(f"Saved {len(answer):,} predictions in {given.out}.")
+
+
+def score(given: Namespace) -> None:
+    model = load_model(given.model)
+    found = evaluation(model, _labelled(given, model, given.by), given.threads)
+    console.say_notes(found["notes"])
+    if given.json:
+        console.show_json(found)
+    else:
+        console.show(wording.evaluation_text(found, given.by))
+
+
+def show(given: Namespace) -> None:
+    model = load_model(given.model)
+    if given.json:
+        console.show_json(description(model))
+    else:
+        console.show(wording.description_text(model))
+
+
+def report(given: Namespace) -> None:
+    from lib.automl.report import page, write_report  # the templates are of no use to the other commands
+
+    console.check_output(given.out, given.model, given.table)
+    if given.out.suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(
+            f"The report is a web page, so {given.out} cannot hold it. Name a file such as report.html."
+        )
+    model = load_model(given.model)
+    table = _labelled(given, model) if given.table else None
+    if given.out == STANDARD_OUTPUT:
+        return console.show(page(model, table))
+    write_report(model, given.out, table)
+    console.show(f"Saved {given.out}.")
+
+
+def _labelled(given: Namespace, model: Model, by: str | None = None) -> Table:
+    roles = given.target or model.target, given.weight, by
+    file = console.read(given, [name for name in roles if name is not None], schema=model.schema)
+    target, weights, groups = map(file.frame.get, roles)
+    return Table(file.frame, target, weights, groups, dialect=file.dialect)
