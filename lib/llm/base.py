@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import Any, Self, TypeVar
 
+from lib.llm.chat import estimate_tokens
 from lib.llm.messages import PromptTooLong, RepliesAwaited, Reply, Request
 from lib.llm.spec import Spec
 from lib.store import Store, digest
@@ -33,7 +34,7 @@ class LLM(ABC):
         self.name = spec.label
         self.batch_size = batch_size  # how many histories are worth running side by side
         self.uses_schema = spec.use_schema
-        self._store = store
+        self._spec, self._store = spec, store
 
     def ask(self, requests: Iterable[Request]) -> list[Reply]:
         replies = dict(self.stream(requests))
@@ -95,12 +96,13 @@ class LLM(ABC):
         """All that decides a reply, apart from the request."""
 
     @property
-    @abstractmethod
     def context_tokens(self) -> int | None:
         """The room for a prompt and its reply, where it is known."""
+        return self._spec.context_tokens
 
-    @abstractmethod
-    def count_tokens(self, text: str) -> int: ...
+    def count_tokens(self, text: str) -> int:
+        """Exact where the back end has the tokenizer, and otherwise a generous estimate."""
+        return estimate_tokens(text)
 
     @abstractmethod
     def close(self) -> None: ...

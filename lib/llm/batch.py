@@ -31,7 +31,6 @@ class BatchLLM(LLM):
 
     def __init__(self, spec: BatchSpec) -> None:
         super().__init__(spec, Store(), batch_size=1)
-        self._spec = spec
         self._folder = spec.folder.expanduser()
         self._owner = self._folder / "model.txt"
         if self._owner.exists() and (owner := _read(self._owner)) != spec.model:
@@ -44,15 +43,10 @@ class BatchLLM(LLM):
     def identity(self) -> Any:
         return ["batch", self._spec.model, digest([[name, str(said)] for name, said in self._said.items()])]
 
-    @property
-    def context_tokens(self) -> int | None:
-        return self._spec.context_tokens
-
-    def count_tokens(self, text: str) -> int:
-        return estimate_tokens(text)
-
     def close(self) -> None:
-        """Nothing stays open."""
+        """The folder is read anew at the next question."""
+        for read in ("_said", "identity"):
+            vars(self).pop(read, None)
 
     def _prompt_tokens(self, request: Request) -> int:
         return estimate_tokens(chat_text(request))
@@ -70,6 +64,7 @@ class BatchLLM(LLM):
             if said := self._said.get(prompt_name(request)):
                 yield key, self._reply(request, said)
         if unanswered:
+            self.close()  # the user may save the replies, and ask this same object again
             raise RepliesAwaited(self._instructions(awaited))
 
     def _reply(self, request: Request, said: str | Completion) -> Reply:
@@ -107,7 +102,7 @@ class BatchLLM(LLM):
         lines = {name: line for name, line in before.items() if name not in self._said}
         for request in requests:
             name = prompt_name(request)
-            body = self._body(request)
+            body = {"model": self._spec.model, "messages": turns(request), "temperature": request.temperature}
             lines[name] = {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
             if (file := texts / f"{name}.txt").exists() and _read(file).split() != chat_text(request).split():
                 raise ValueError(
@@ -122,9 +117,6 @@ class BatchLLM(LLM):
         for name in before.keys() - lines.keys():
             (texts / f"{name}.txt").unlink(missing_ok=True)
         return len(lines)
-
-    def _body(self, request: Request) -> dict[str, Any]:
-        return {"model": self._spec.model, "messages": turns(request), "temperature": request.temperature}
 
     def _instructions(self, awaited: int) -> str:
         folder = self._folder
@@ -143,12 +135,18 @@ def _replies_in(file: Path) -> Iterator[tuple[str, str | Completion]]:
     """An empty file, or a request that failed in the batch, leaves its prompt unanswered."""
     if file.suffix == ".jsonl":
         for line in _json_lines(file):
-            if "response" not in line:
-                raise ValueError(f"{file} is not the output of a batch: a line of it has no response.")
-            if (response := line["response"] or {}).get("status_code") == 200:
-                completion = Completion.model_validate(response.get("body"))
-                if not completion.interrupted:
-                    yield line["custom_id"], completion
+            try:
+                response = line["response"] or {}
+                if response.get("status_code") != 200:
+                    continue
+                completion = Completion.model_validate(response["body"])
+            except (ValueError, LookupError, AttributeError):
+                raise ValueError(
+                    f"{file} is not the output of a batch of chat completions: {line['custom_id']!r} has no "
+                    "response with choices. Move it out of the replies folder."
+                ) from None
+            if not completion.interrupted:
+                yield line["custom_id"], completion
     elif (name := _name_of(file)) and (text := _read(file)):
         yield name, text
 

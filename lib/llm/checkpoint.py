@@ -51,6 +51,10 @@ class Checkpoint:
 
         return self.load(AutoConfig).get_text_config()
 
+    @property
+    def context_tokens(self) -> int | None:
+        return getattr(self.config, "max_position_embeddings", None)  # Mamba and BLOOM name no limit
+
     @cached_property
     def tokenizer(self) -> Any:
         from transformers import AutoTokenizer

@@ -13,7 +13,7 @@ from typing import Any
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from lib.llm.base import LLM
-from lib.llm.chat import estimate_tokens, plain_text
+from lib.llm.chat import plain_text
 from lib.llm.endpoint import Endpoint
 from lib.llm.messages import PromptTooLong, Reply, Request, ServerError
 from lib.llm.refusals import OutOfTokens
@@ -96,7 +96,7 @@ class RunningServerLLM(ServerLLM):
 
     def __init__(self, spec: ServerSpec, store: Store) -> None:
         super().__init__(spec, store, spec.budget)
-        self._spec = spec
+        self._spec: ServerSpec
         self._takes_plain_text = False
 
     @property
@@ -104,13 +104,8 @@ class RunningServerLLM(ServerLLM):
         spec = self._spec
         return ["server", spec.base_url, spec.model, spec.revision, spec.extra_body]
 
-    @property
-    def context_tokens(self) -> int | None:
-        return self._spec.context_tokens
-
     def count_tokens(self, text: str) -> int:
-        """Exact where the settings name a `tokenizer`, and otherwise a generous estimate."""
-        return len(self._checkpoint.encode(text)) if self._spec.tokenizer else estimate_tokens(text)
+        return len(self._checkpoint.encode(text)) if self._spec.tokenizer else super().count_tokens(text)
 
     @cached_property
     def _checkpoint(self) -> Any:

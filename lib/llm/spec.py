@@ -114,7 +114,7 @@ def read_spec(spec: Mapping[str, Any]) -> LocalSpec | ServerSpec | VllmSpec | Ba
     if not isinstance(spec, Mapping):
         raise ValueError("A language model is described by a mapping, such as {model: NAME}.")
     spec = with_service(spec)
-    backend = spec.get("backend", "local")
+    backend = str(spec.get("backend", "local"))
     if backend not in kinds:
         raise ValueError(f"There is no backend {backend!r}. Use one of {', '.join(kinds)}.")
     try:

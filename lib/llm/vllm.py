@@ -19,7 +19,7 @@ from lib.store import Store
 class VllmLLM(ServerLLM):
     def __init__(self, spec: VllmSpec, store: Store) -> None:
         super().__init__(spec, store)
-        self._spec = spec
+        self._spec: VllmSpec
         self._server: VllmServer | None = None
 
     @cached_property
@@ -27,8 +27,8 @@ class VllmLLM(ServerLLM):
         return ["vllm", self.name, self._checkpoint.revision, self._spec.serve_args, self._spec.extra_body]
 
     @property
-    def context_tokens(self) -> int:
-        return self._spec.context_tokens or self._checkpoint.config.max_position_embeddings
+    def context_tokens(self) -> int | None:
+        return self._spec.context_tokens or self._checkpoint.context_tokens
 
     def count_tokens(self, text: str) -> int:
         return len(self._checkpoint.encode(text))

@@ -114,6 +114,15 @@ def test_a_reply_saved_over_its_prompt_is_not_overwritten(tmp_path):
     assert model(tmp_path).ask([ASK])[0].text == "red"
 
 
+def test_the_model_that_awaited_a_reply_finds_it_once_it_is_saved(tmp_path):
+    llm = model(tmp_path)
+    with pytest.raises(RepliesAwaited):
+        llm.ask([ASK])
+    save(tmp_path, ASK, "red")
+    assert llm.ask([ASK])[0].text == "red"
+    assert llm.identity == model(tmp_path).identity
+
+
 def test_an_edited_reply_changes_the_identity(tmp_path):
     save(tmp_path, ASK, "red")
     before = model(tmp_path).identity
@@ -133,7 +142,16 @@ def test_replies_are_neither_mixed_nor_chosen_among(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "fault"), [('{"custom_id": "a", "resp', "Line 1 of"), ('{"custom_id": "a"}', "not the output")]
+    ("text", "fault"),
+    [
+        ('{"custom_id": "a", "resp', "Line 1 of"),
+        ('{"custom_id": "a"}', "output.jsonl is not the output"),
+        ('{"custom_id": "a", "response": "red"}', "output.jsonl is not the output"),
+        (
+            '{"custom_id": "a", "response": {"status_code": 200, "body": {}}}',
+            "output.jsonl is not the output",
+        ),
+    ],
 )
 def test_a_file_that_is_no_batch_output_is_named(tmp_path, text, fault):
     (tmp_path / "replies").mkdir()
