@@ -95,26 +95,8 @@ class Batcher:
                     yield job
                 else:
                     steps.append((job, Piece(context, start, tokens)))
-            going = [
-                (job, piece.context, logits[0])
-                for (job, piece), logits in zip(steps, self._run_once_each(steps), strict=True)
-            ]
-
-    def _run_once_each(self, steps: list[tuple[Job, Piece]]) -> list[np.ndarray]:
-        """Draws of one prompt share a cache, and its steps, for as long as their replies agree."""
-        work: list[tuple[Job, Piece]] = []
-        place_of: dict[tuple[Any, ...], int] = {}
-        places = []
-        for job, piece in steps:
-            state = piece.context.prompt.tobytes(), piece.start, *job.draft.tokens
-            if piece.context.cache is None and state in place_of:
-                piece.context.source, piece.context.shared = work[place_of[state]][1].context, piece.end
-            else:
-                place_of[state] = len(work)
-                work.append((job, piece))
-            places.append(place_of[state])
-        logits = self._run(work)
-        return [logits[place] for place in places]
+            ran = zip(steps, self._run(steps), strict=True)
+            going = [(job, piece.context, logits[0]) for (job, piece), logits in ran]
 
     def _run(self, work: list[tuple[Job, Piece]]) -> list[np.ndarray]:
         """Run the pieces, and share the time among their jobs by tokens."""

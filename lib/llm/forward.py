@@ -17,7 +17,6 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface, DynamicCache, DynamicLayer, StaticCache
 
 from lib.llm.prefixes import BLOCK, Context, room_for
-from lib.llm.tiles import gains_from_tiles, tile_weights
 
 # A pass is padded to one of these numbers of tokens: a fixed one, unless they all round alike.
 SIZES, PROMPT_SIZE, REPLY_SIZE = (8, 16, 32, 48, 64, 128), (128,), (32,)
@@ -73,8 +72,6 @@ class Packed:
     def __init__(self, model: Any) -> None:
         AttentionInterface.register("own_cache", _attend_to_own_cache)
         model.set_attn_implementation("own_cache")
-        if gains_from_tiles(model):
-            tile_weights(model)
         self.model = model
         config = model.config.get_text_config()
 

@@ -150,13 +150,13 @@ def test_a_reply_depends_on_no_other_request(spec, dtype):
     assert answers(open_llm(spec | {"cache_gb": 1e-9}), [requests]) == together  # nothing is reused
 
 
-def test_draws_of_one_prompt_share_steps_until_they_part(spec, monkeypatch):
+def test_draws_of_one_prompt_read_it_once_and_take_their_steps_together(spec, monkeypatch):
     requests = [completion(digits(20, 0), max_tokens=6, temperature=0.15, seed=n) for n in range(16)]
     llm, steps, run = open_llm(spec), [], Packed.run
     alone = [llm.ask([request])[0].text for request in requests]
     monkeypatch.setattr(Packed, "run", lambda self, pieces: steps.append(len(pieces)) or run(self, pieces))
     assert [reply.text for reply in open_llm(spec).ask(requests)] == alone
-    assert len(steps) == 6 and steps[1] < steps[3] < len(requests)
+    assert steps == [1, 16, 16, 16, 16, 16]
 
 
 def test_the_caches_stay_within_cache_gb(spec):
