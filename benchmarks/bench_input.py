@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.report import Report
 from lib.tables.limits import MOST_CLASSES, MOST_COLUMNS, MOST_ROWS
-from lib.tables.reading import read_table
+from lib.tables.reading import read_file
 from lib.tables.schema import Schema
 from lib.tables.target import Target
 
@@ -53,9 +53,9 @@ def wide() -> pd.DataFrame:
 
 
 def through_the_gate(path: Path) -> np.ndarray:
-    frame = read_table(path, ["y"])
-    Target.of(frame.pop("y"))
-    return Schema.of(frame).encode(frame)
+    file = read_file(path, ["y"])
+    Target.of(file.frame.pop("y"), None, file.dialect)
+    return Schema.of(file.frame, file.dialect).encode(file.frame, None, file.dialect)
 
 
 def seconds_to_refuse(path: Path, cause: str) -> float:

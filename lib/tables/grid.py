@@ -131,7 +131,7 @@ class Grid:
             return self
         labelled = np.zeros(len(self), bool)
         for place, column in enumerate(self.columns[:COLUMNS_SAMPLED]):
-            if place < 3 and not matches(column[:ROWS_SAMPLED].drop_null()[1:3], VALUE).all():
+            if place == 0 or (place < 3 and not matches(column[:ROWS_SAMPLED], VALUE).any()):
                 labelled |= matches(column, TOTAL)
             else:  # among numbers and further right, only the last row is looked at
                 labelled[-1] |= matches(column[-1:], TOTAL)[0]
