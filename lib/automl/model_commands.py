@@ -1,6 +1,7 @@
 """The subcommands that use a saved model. They import nothing that only training needs."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -11,7 +12,9 @@ from lib.automl.model_file import load_model
 from lib.automl.predicting import Request
 from lib.automl.scoring import evaluation
 from lib.automl.table import Table
+from lib.tables.batches import typed_batches
 from lib.tables.errors import InputError, listed
+from lib.tables.reading import open_file
 from lib.tables.writing import STANDARD_OUTPUT, separator_for, write_table
 
 
@@ -22,12 +25,20 @@ def predict(given: Namespace) -> None:
     request = Request(model, given.proba, given.interval, given.explain, given.threads)
     if clash := set(ids) & set(request.names()):
         raise InputError(f"--id {listed(clash)} is also the name of a predicted column.")
-    file, notes = console.read(given, ids, schema=model.schema), list[str]()
-    answer = request.answer(model.read(file.frame, notes, file.dialect))
+    file = open_file(given.table, ids, model.schema, **console.reading_options(given))
+    console.say_notes(file.notes)
+    batches, count = typed_batches(file, model.schema, notes := list[str]()), 0
     console.say_notes(notes)
-    write_table([pd.concat([file.frame[ids].reset_index(drop=True), answer], axis=1)], given.out)
+
+    def answers() -> Iterator[pd.DataFrame]:
+        nonlocal count
+        for frame, table in batches:
+            count += len(frame)
+            yield pd.concat([frame[ids].reset_index(drop=True), request.answer(table)], axis=1)
+
+    write_table(answers(), given.out)
     if given.out != STANDARD_OUTPUT:
-        console.show(f"Saved {len(answer):,} predictions in {given.out}.")
+        console.show(f"Saved {count:,} predictions in {given.out}.")
 
 
 def score(given: Namespace) -> None:

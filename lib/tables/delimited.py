@@ -1,17 +1,14 @@
-"""A CSV or TSV file, plain or compressed, as columns of text. Arrow does the parsing."""
+"""A CSV or TSV file as columns of text, a piece at a time. Arrow does the parsing."""
 
-import bz2
-import codecs
 import csv
-import gzip
 import io
-import lzma
 import re
-import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,161 +17,111 @@ import pyarrow.csv
 from lib.tables.bulk import Dialect
 from lib.tables.cells import matches
 from lib.tables.errors import InputError, counted, listed
-from lib.tables.grid import Grid, footnotes
-from lib.tables.layout import HEAD, Layout, rows_of
-from lib.tables.limits import check_memory, check_shape, free_memory
+from lib.tables.grid import Grid
+from lib.tables.layout import Layout, rows_of
+from lib.tables.tally import Replay, held_like
+from lib.tables.text_file import TextFile
 
-BLOCK = 1 << 23
-LAST_LINES = 50
+LONGEST_ROW = 1 << 24  # bytes, beyond which an open quote is taken never to close
 NOT_A_ROW = re.compile(r"""[\s,;|"\x1a]*|```\w*\s*|# [^,;|\t]*""")
-ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')  # in a standard file, a backslash can only end a cell
+# Rows up to the last line's end that is outside quotes. As for Arrow, a quote opens only at a cell's start.
+WHOLE_ROWS = rb'(?:(?:[^"\r\n]++|(?<![^%b\r\n])"(?:[^"]++|"")*+"|(?<=[^%b\r\n])")*+[\r\n])*+'
+UNQUOTED = "Quotes are read as ordinary characters, since they do not pair up within rows."
+Columns = list[pa.ChunkedArray]
 
 
-@contextmanager
-def _only_member(path: Path) -> Iterator[IO[bytes]]:
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-        if len(names) != 1:
-            raise InputError(f"{path} holds {len(names)} files: {listed(names)}. Unpack it, and name one.")
-        with archive.open(names[0]) as member:
-            yield member
+def read_delimited(
+    parts: Sequence[Path], expected: Collection[str], encoding: str, whole: bool
+) -> Iterable[Grid]:
+    """One grid if the file is held in memory, and otherwise a grid for each piece. Each has all the notes."""
+    text = TextFile.of(parts, expected, encoding, whole)
+    quoting, pieces = _with_any_quoting(text)
+    layout, names, notes = text.layout, text.layout.names, text.notes + [UNQUOTED] * (quoting == "none")
+    is_padded = text.header_line.count(f"{layout.separator} ".encode()) == len(names) - 1 > 0
 
-
-OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
-    ".zip": _only_member,
-}
-
-
-def read_delimited(parts: Sequence[Path], expected: Collection[str], encoding: str) -> Grid:
-    """`parts` is one file, or the files of one table that each start with its header."""
-    path = parts[0] if len(parts) == 1 else parts[0].parent
-    data, layout = _load(path, parts, expected, encoding)
-    if layout.separator == " ":  # runs of spaces align columns, and Arrow would take them for empty cells
-        data = bytearray(re.sub(rb'(?m)("[^"\r\n]*")|^ +| +(?=[ \r\n])', rb"\1", data))
-    notes = [*layout.notes, *_cut_footnotes(data, layout)]
-    columns, names = _parse_with_any_quoting(path, data, layout, notes), layout.names
-    if any(column.null_count < len(column) for column in columns[len(names) :]):
-        raise InputError(
-            f"The rows of {path} have {layout.width} fields, but its header has {len(names)}. Name every "
-            f"column, and quote any cell that holds {layout.separator!r}."
-        )
-    header_line = data[:BLOCK].splitlines()[layout.lines_above - 1] if b" " in data[:HEAD] else b""
-    if header_line.count(f"{layout.separator} ".encode()) == len(names) - 1 > 0:
-        columns = [pc.replace_substring_regex(column, r'^ (?:"(.*)"$)?', r"\1") for column in columns]
-        columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
-    return Grid(names[: layout.width], columns[: len(names)], Dialect(layout.separator), notes)
-
-
-def _load(
-    path: Path, parts: Sequence[Path], expected: Collection[str], encoding: str
-) -> tuple[bytearray, Layout]:
-    """The file as UTF-8. Its lines are counted on the way, to stop early on one that is too large."""
-    free, job = free_memory(), f"Reading {path}"
-    data, lines, layout = bytearray(), 0, None
-    for block in _joined(parts, encoding):
-        if layout is None:
-            if not block.strip():
-                break
-            layout = Layout.of(block, expected)
-            check_shape(0, layout.width)
-            check_memory(2 * sum(part.stat().st_size for part in parts), free, job)
-        data += block
-        lines += block.count(b"\n") or block.count(b"\r")
-        check_shape(lines - layout.lines_above, layout.width)
-        # The bytes and their parsed copy, with an offset and a float64 for each cell.
-        check_memory(2 * len(data) + 12 * min(lines * layout.width, len(data)), free, job)
-    if layout is None:
-        raise InputError(f"{path} is empty. Export the table again.")
-    data += b"\n"  # Arrow cannot skip a header that has no line end
-    return data, layout
-
-
-def _joined(parts: Sequence[Path], encoding: str) -> Iterator[bytes]:
-    headers: set[bytes] = set()
-    for part in parts:
-        for number, block in enumerate(_blocks(part, encoding)):
-            if not number and len(parts) > 1:
-                header, _, rows = block.partition(b"\n")
-                block = b"\n" + rows if headers else block
-                headers.add(header.strip())
-                if len(headers) > 1:
-                    raise InputError(
-                        f"The files in {part.parent} start with different lines. Give each the header."
-                    )
-            yield block
-
-
-def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
-    try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else encoding)()
-    except LookupError:
-        raise InputError(f"There is no encoding {encoding!r}. Usual ones are cp1252 and utf-16.") from None
-    with OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))(path) as file:
-        try:
-            while block := file.read(BLOCK):
-                yield decoder.decode(block).encode()
-            decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            start = getattr(error, "start", 0)
-            near = bytes(getattr(error, "object", b"")[max(start - 12, 0) : start + 12])
+    def grids() -> Iterator[Grid]:
+        has_unnamed = False
+        for columns in pieces:
+            has_unnamed |= any(column.null_count < len(column) for column in columns[len(names) :])
+            if is_padded:
+                columns = [pc.replace_substring_regex(column, r'^ (?:"(.*)"$)?', r"\1") for column in columns]
+                columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+            yield Grid(names[: layout.width], columns[: len(names)], Dialect(layout.separator), notes)
+        if has_unnamed:
             raise InputError(
-                f"{path} is not {encoding.upper()} text, near {str(near)[1:]}. Save it as CSV UTF-8, or name "
-                "its encoding, such as cp1252 or utf-16."
-            ) from None
-
-
-def _cut_footnotes(data: bytearray, layout: Layout) -> list[str]:
-    """Remove the notes below the table from `data`, and say so."""
-    lines = data[-HEAD:].splitlines(keepends=True)[layout.lines_above - 1 if len(data) <= HEAD else 1 :][
-        -LAST_LINES:
-    ]
-    texts = [line.decode(errors="ignore") for line in lines]
-    rows: list[list[str]] = [
-        [] if text.startswith("```") else next(rows_of([text], layout.separator), []) for text in texts
-    ]
-    count, notes = footnotes(rows, layout.width)
-    cut = b"".join(lines[len(lines) - count :])
-    if not cut or cut.count(b'"') % 2:  # the last lines of a quoted cell
-        return []
-    del data[-len(cut) :]
-    return notes
-
-
-def _parse_with_any_quoting(
-    path: Path, data: bytearray, layout: Layout, notes: list[str]
-) -> list[pa.ChunkedArray]:
-    """The first way of quoting under which every row is whole: the standard's, Spark's, or none at all."""
-    ways = ["standard"]
-    if b'\\"' in data:
-        ways.insert(
-            0 if ESCAPED_QUOTE.search(data) and b'\\""' not in data[:HEAD].replace(b'\\"",', b"") else 1,
-            "backslash",
-        )
-    if layout.separator == "\t" and b'"' in data:
-        ways.append("none")
-    faults = {}
-    for way in ways:
-        try:
-            text = data.replace(b'\\"', b'""') if way == "backslash" else data
-            columns = _parse(path, text, layout, quoted=way != "none")
-        except InputError as fault:
-            faults[way] = fault
-        else:
-            notes += ["Quotes are read as ordinary characters, since they do not pair up within rows."] * (
-                way == "none"
+                f"The rows of {text.path} have {layout.width} fields, but its header has {len(names)}. Name "
+                f"every column, and quote any cell that holds {layout.separator!r}."
             )
-            return columns
+
+    return held_like(pieces, grids)
+
+
+def _with_any_quoting(text: TextFile) -> tuple[str, Iterable[Columns]]:
+    """The first way of quoting under which every row is whole: the standard's, Spark's, or none at all."""
+    faults = {}
+    for quoting in text.quotings:
+        try:
+            if isinstance(text.blocks, Replay):
+                deque(_parsed(text, quoting), maxlen=0)
+                return quoting, Replay(partial(_parsed, text, quoting))
+            columns = zip(*_parsed(text, quoting), strict=True)
+            chunks = ([chunk for piece in column for chunk in piece.chunks] for column in columns)
+            return quoting, [[pa.chunked_array(each, pa.string()) for each in chunks]]
+        except InputError as fault:
+            faults[quoting] = fault
     raise faults["standard"]
 
 
-def _parse(path: Path, data: bytearray, layout: Layout, quoted: bool) -> list[pa.ChunkedArray]:
+def _parsed(text: TextFile, quoting: str) -> Iterator[Columns]:
+    """A stray quote swallows the rows up to the next one, and Arrow does not mind, so that is checked."""
+    layout, rows, is_suspect = text.layout, 0, False
+    broken, swallowing = Counter[int](), dict[int, str]()
+    for piece in _pieces(text, quoting):
+        columns = _parse(text, quoting, piece)
+        rows += len(columns[0])
+        if quoting != "none" and b'"' in piece and _lines_in(piece) > len(columns[0]):
+            is_suspect |= layout.width == 1
+            for place, column in enumerate(columns if layout.width > 1 else ()):
+                for cell in _broken_cells(column, layout):
+                    broken[place] += 1
+                    if _holds_rows(cell, place, layout):
+                        swallowing.setdefault(place, cell)
+        yield columns
+    if is_suspect or broken.total():
+        _refuse_unclosed_quote(text, quoting)
+    for place, cell in sorted(swallowing.items()):
+        if broken[place] <= 3 + rows / 100:
+            line = _line_number(text, quoting, re.escape(cell[:40].encode()))
+            raise InputError(
+                f'Line {line} of {text.path} opens a quote (") that a later row closes. Remove it.'
+            )
+
+
+def _lines_in(piece: bytes) -> int:
+    return piece.count(b"\n") + piece.count(b"\r") - piece.count(b"\r\n")
+
+
+def _pieces(text: TextFile, quoting: str) -> Iterator[bytes]:
+    """The rows' text, cut only between rows. There is always one piece."""
+    gap, rest = re.escape(text.layout.separator.encode()), b""
+    for block in text.rows(quoting):
+        rest += block
+        rows = re.match(WHOLE_ROWS % (gap, gap), rest) if quoting != "none" and b'"' in rest else None
+        if end := rows.end() if rows else len(rest):
+            yield rest[:end]
+        if len(rest := rest[end:]) > LONGEST_ROW:
+            break
+    if len(rest) > LONGEST_ROW:
+        _refuse_unclosed_quote(text, quoting)
+        raise InputError(f"A row of {text.path} is longer than {LONGEST_ROW >> 20} MB. Shorten its cells.")
+    yield rest
+
+
+def _parse(text: TextFile, quoting: str, piece: bytes) -> Columns:
+    layout, ragged, quoted = text.layout, [], quoting != "none" and b'"' in piece
     names = [str(place) for place in range(layout.width)]
-    ragged, quoted = [], quoted and b'"' in data
+    if not piece:
+        return [pa.chunked_array([], pa.string())] * layout.width
 
     def skip_unless_ragged(row: Any) -> str:
         if NOT_A_ROW.fullmatch(row.text):
@@ -183,11 +130,11 @@ def _parse(path: Path, data: bytearray, layout: Layout, quoted: bool) -> list[pa
         return "error"
 
     try:
-        columns = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(b"-\n" + piece),  # Arrow would drop a byte-order mark from a first line
             # Arrow's threads each reserve memory, which a ulimit counts.
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=BLOCK, skip_rows=layout.lines_above, column_names=names
+                use_threads=False, block_size=len(piece) + 3, skip_rows=1, column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
@@ -206,71 +153,57 @@ def _parse(path: Path, data: bytearray, layout: Layout, quoted: bool) -> list[pa
             ),
         ).columns
     except pa.ArrowInvalid:
-        if ragged and ("\n" not in ragged[0].text or not _unclosed_quote(data, layout)):
-            row = ragged[0]
-            line = _line_number(data, row.text)
-            raise InputError(
-                f"Line {line} of {path} has {counted(row.actual_columns, 'field')}, but the header has "
-                f"{len(layout.names)}: {listed([row.text])}. Correct or remove it, and quote any "
-                f"cell that holds {layout.separator!r}."
-            ) from None
-        _refuse_unclosed_quote(path, data, layout)
-        raise
-    if quoted:
-        _check_quotes(path, data, layout, columns)
-    return columns
+        if not ragged or "\n" in ragged[0].text:
+            _refuse_unclosed_quote(text, quoting)
+        if not ragged:
+            raise
+        row = ragged[0]
+        line = _line_number(text, quoting, rb"(?<![^\r\n])%b(?![^\r\n])" % re.escape(row.text.encode()))
+        raise InputError(
+            f"Line {line} of {text.path} has {counted(row.actual_columns, 'field')}, but the header has "
+            f"{len(layout.names)}: {listed([row.text])}. Correct or remove it, and quote any "
+            f"cell that holds {layout.separator!r}."
+        ) from None
 
 
-def _line_number(data: bytearray, text: str) -> int:
-    """Arrow counts rows, which leaves out empty lines and those inside a cell."""
-    found = re.search(rb"[\r\n]" + re.escape(text.encode()) + rb"(?![^\r\n])", data)
-    end = found.start() + 1 if found else 0
-    return 1 + data.count(b"\n", 0, end) + data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end)
+def _line_number(text: TextFile, quoting: str, pattern: bytes) -> int:
+    """Of the first match. Arrow counts rows, which leaves out empty lines and those inside a cell."""
+    line = 1 + text.layout.lines_above
+    for piece in _pieces(text, quoting):
+        if found := re.search(pattern, piece):
+            return line + _lines_in(piece[: found.start()])
+        line += _lines_in(piece)
+    return 1
 
 
-def _check_quotes(path: Path, data: bytearray, layout: Layout, columns: list[pa.ChunkedArray]) -> None:
-    """A stray quote swallows the rows up to the next one, and Arrow does not mind."""
-    lines = max(data.count(b"\n"), data.count(b"\r")) - layout.lines_above - 1
-    if lines <= len(columns[0]) or layout.width == 1:
-        return _refuse_unclosed_quote(path, data, layout) if lines > len(columns[0]) else None
+def _broken_cells(column: pa.ChunkedArray, layout: Layout) -> list[str]:
+    """Those that hold line ends and separators, as swallowed rows do."""
     gap = f"\\x{ord(layout.separator):02x}"
-    field = rf"[^\r\n{gap}]*"
-    for place, column in enumerate(columns):
-        broken = column.filter(
-            matches(column, rf"[\r\n](?:{field}{gap}){{{min(layout.width - 1, 5)}}}")
-            | matches(column, rf"{gap}.*[\r\n]")
-        )
-        if len(broken):
-            _refuse_unclosed_quote(path, data, layout)
-        for cell in broken.to_pylist():
-            # The rest of one row, whole rows, and the start of another. Two lines of an address may look so.
-            gaps = [line.count(layout.separator) for line in cell.splitlines()]
-            whole = [layout.width - 1 - place, *[layout.width - 1] * (len(gaps) - 2), place]
-            if (
-                gaps == whole
-                and (layout.separator == "\t" or len(gaps) > 2)
-                and len(broken) <= 3 + len(column) / 100
-            ):
-                line = 1 + data.count(b"\n", 0, max(data.find(cell[:40].encode()), 0))
-                raise InputError(
-                    f'Line {line} of {path} opens a quote (") that a later row closes. Remove it.'
-                )
+    starts_a_row = rf"[\r\n](?:[^\r\n{gap}]*{gap}){{{min(layout.width - 1, 5)}}}"
+    return column.filter(matches(column, starts_a_row) | matches(column, rf"{gap}.*[\r\n]")).to_pylist()
 
 
-def _unclosed_quote(data: bytearray, layout: Layout) -> int | None:
-    """The line on which a row starts that runs over several lines and breaks the rules of quoting."""
-    reader = rows_of(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), layout.separator, strict=True)
-    while True:
-        start = reader.line_num + 1
-        try:
-            next(reader)
-        except StopIteration:
-            return None
-        except csv.Error:
-            if reader.line_num > start:
-                return start
+def _holds_rows(cell: str, place: int, layout: Layout) -> bool:
+    """The rest of one row, whole rows, and the start of another. Two lines of an address may look so."""
+    gaps = [line.count(layout.separator) for line in cell.splitlines()]
+    whole = [layout.width - 1 - place, *[layout.width - 1] * (len(gaps) - 2), place]
+    return gaps == whole and (layout.separator == "\t" or len(gaps) > 2)
 
 
-def _refuse_unclosed_quote(path: Path, data: bytearray, layout: Layout) -> None:
-    if line := _unclosed_quote(data, layout):
-        raise InputError(f'Line {line} of {path} opens a quote (") that is not closed. Close or remove it.')
+def _refuse_unclosed_quote(text: TextFile, quoting: str) -> None:
+    """Find a row that runs over several lines, and breaks the rules of quoting."""
+    lines = (line for block in text.rows(quoting) for line in io.StringIO(block.decode(), newline=""))
+    reader = rows_of(lines, text.layout.separator, strict=True)
+    csv.field_size_limit(LONGEST_ROW)
+    with suppress(StopIteration):
+        while True:
+            start = reader.line_num + 1
+            try:
+                next(reader)
+            except csv.Error:
+                if reader.line_num > start:
+                    line = start + text.layout.lines_above
+                    raise InputError(
+                        f'Line {line} of {text.path} opens a quote (") that is not closed. '
+                        "Close or remove it."
+                    ) from None

@@ -1,7 +1,7 @@
 """The cells of a CSV file or a sheet as text, and the rows among them that are not data."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -45,33 +45,37 @@ class Grid:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def sample(self, place: int) -> pa.ChunkedArray:
-        """Cells from all over a column."""
-        return self.columns[place].take(np.arange(0, len(self), len(self) // ROWS_SAMPLED + 1))
+    def joined(self, later: Self) -> Self:
+        pairs = zip(self.columns, later.columns, strict=True)
+        return replace(self, columns=[pa.chunked_array([*a.chunks, *b.chunks], a.type) for a, b in pairs])
 
-    def without_blank_rows(self) -> Self:
+    def blank_rows(self) -> np.ndarray:
         blank = np.ones(len(self), bool)
         for column in self.columns:
             blank &= np.asarray(pc.utf8_is_space(column).fill_null(True))
             if not blank.any():
-                return self
-        # Blank rows at the end shift nothing, so they need no word.
-        inside = int(blank[: len(blank) - blank[::-1].argmin()].sum()) if not blank.all() else 0
-        return self._without(blank, f"Skipped {counted(inside, 'row')} with no values." if inside else "")
+                break
+        return blank
 
-    def without_repeated_headers(self) -> Self:
+    def repeated_headers(self) -> np.ndarray:
         """Files that were joined end to end keep each part's header."""
-        repeats = np.ones(len(self), bool)
         named = [
             (name, column) for name, column in zip(self.header, self.columns, strict=True) if name.strip()
         ]
+        repeats = np.full(len(self), len(named) > 1 and any(re.search(r"[^\W\d]", name) for name, _ in named))
         for name, column in named:
-            repeats &= np.asarray(pc.equal(pc.utf8_trim(column, " \ufeff"), name.strip()).fill_null(False))
             if not repeats.any():
-                return self
-        if len(named) < 2 or not any(re.search(r"[^\W\d]", name) for name, _ in named):
-            return self
-        return self._without(repeats, f"Skipped {counted(repeats.sum(), 'row')} that repeated the header.")
+                break
+            repeats &= np.asarray(pc.equal(pc.utf8_trim(column, " \ufeff"), name.strip()).fill_null(False))
+        return repeats
+
+    def total_notes(self, known: Vocabulary) -> list[str]:
+        """In a table to predict a total keeps its row, which a reader should know."""
+        place, label = next(((n, cell) for n, cell in enumerate(self._row(len(self) - 1)) if cell), (0, ""))
+        is_level = (find := known.get(place)) and find(label) is not None
+        if is_level or not matches(pa.array([label]), TOTAL)[0]:
+            return []
+        return [f"The last row, {listed([label])}, looks like a total. It gets a prediction like any other."]
 
     def without_label_rows(self, known: Vocabulary | None, expected: int) -> Self:
         """Units, types or questions below the column names: rows with no value, and with a sure
@@ -163,6 +167,47 @@ class Grid:
         kept = pa.array(~rows)
         columns = [column.filter(kept) for column in self.columns]
         return replace(self, columns=columns, notes=[*self.notes, note] if note else self.notes)
+
+
+def data_rows(
+    grids: Iterable[Grid], known: Vocabulary | None, label_rows: int, notes: list[str]
+) -> Iterator[Grid]:
+    """A table's batches without blank rows, repeated headers and labels. None but a sole one is empty.
+
+    `notes` says what was skipped, once the last has been given.
+    """
+    blanks = trailing = repeats = 0
+
+    def filtered() -> Iterator[Grid]:
+        nonlocal blanks, trailing, repeats
+        for grid in grids:
+            blank, repeated = grid.blank_rows(), grid.repeated_headers()
+            blanks, repeats = blanks + blank.sum(), repeats + repeated.sum()
+            trailing = trailing + len(blank) if blank.all() else int(blank[::-1].argmin())
+            yield grid._without(blank | repeated, "") if blank.any() or repeated.any() else grid
+
+    rest = filtered()
+    head = next(rest)
+    while len(head) < ROWS_SAMPLED and (later := next(rest, None)) is not None:
+        head = head.joined(later)
+    head = replace(head, notes=[]).without_label_rows(known, label_rows)
+    labels = head.notes
+    yield head
+    del head
+    yield from filter(len, rest)
+    # Blank rows at the end shift nothing, so they need no word.
+    notes += [f"Skipped {counted(blanks - trailing, 'row')} with no values."] * bool(blanks - trailing)
+    notes += [f"Skipped {counted(repeats, 'row')} that repeated the header."] * bool(repeats) + labels
+
+
+def samples(grids: Iterable[Grid], rows: int, places: Sequence[int]) -> list[pa.ChunkedArray]:
+    """Cells from all over these columns of a table of so many `rows`."""
+    step, start, chunks = rows // ROWS_SAMPLED + 1, 0, [list[pa.Array]() for _ in places]
+    for grid in grids:
+        for found, place in zip(chunks, places, strict=True):
+            found += grid.columns[place].take(np.arange(-start % step, len(grid), step)).chunks
+        start += len(grid)
+    return [pa.chunked_array(found, pa.string()) for found in chunks]
 
 
 def _are_sums(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:

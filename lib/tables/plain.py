@@ -15,11 +15,16 @@ PROBE = 100  # a cast that fails is slow, so a long column is tried on its first
 MONTH_AND_YEAR = r"^\s*(0?[1-9]|1[0-2])\.(19|20)\d\d\s*$"
 
 
-def plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
-    """The column as float64, unless that could lose anything. With no `decimal`, only whole numbers are."""
+def plain_numbers(cells: pa.ChunkedArray, decimal: str, are_known: bool = False) -> np.ndarray | None:
+    """The column as float64, unless that could lose anything. With no `decimal`, only whole numbers are.
+
+    Cells that `are_known` to be numbers are no codes or words, however they look.
+    """
     if len(cells) > 50 * PROBE and _cast(cells[:PROBE], decimal) is None:
         return None
     numbers = _cast(cells, decimal)
+    if are_known:
+        return numbers
     if numbers is None or not len(numbers) or _may_be_codes(cells, numbers):
         return None
     only_markers = cells.null_count < len(cells) and np.isnan(numbers[0]) and np.isnan(numbers).all()

@@ -4,7 +4,8 @@ import lzma
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -20,12 +21,13 @@ from lib.tables.delimited import read_delimited
 from lib.tables.errors import InputError, listed
 from lib.tables.features import Category, Date, Feature, Number
 from lib.tables.features.base import Context
-from lib.tables.grid import COLUMNS_SAMPLED, Grid
+from lib.tables.grid import COLUMNS_SAMPLED, Grid, data_rows, samples
 from lib.tables.header import distinct_names
 from lib.tables.names import find_columns
 from lib.tables.numbers import Numbers
 from lib.tables.plain import decimal_votes, plain_numbers
 from lib.tables.schema import Schema
+from lib.tables.tally import Replay, held_like
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".parq", ".pq"}
@@ -58,6 +60,13 @@ DAMAGE = (
 class TableFile:
     frame: pd.DataFrame  # plain numbers as float64, and all else as text
     dialect: Dialect  # which that text needs to be read
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class TableParts:
+    frames: Iterable[pd.DataFrame]  # a `TableFile`'s frame in batches, which may be gone over many times
+    dialect: Dialect
     notes: list[str]
 
 
@@ -126,34 +135,61 @@ def read_file(
     sheet: str | None = None,
 ) -> TableFile:
     """With a fitted `schema` the table is one to predict, and every row that could be data stays."""
+    file = open_file(path, as_written, schema, encoding, decimal, sheet, whole=True)
+    [frame] = file.frames
+    return TableFile(frame, file.dialect, file.notes)
+
+
+def open_file(
+    path: str | Path,
+    as_written: Collection[str],
+    schema: Schema | None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    sheet: str | None = None,
+    whole: bool = False,
+) -> TableParts:
+    """A table to train on must be `whole`. Otherwise, a large text or Parquet file is not held in memory."""
     path, as_written = Path(path).expanduser(), list(dict.fromkeys(as_written))
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal separator must be '.' or ',', not {decimal!r}.")
     expected = [*as_written, *(schema.names if schema else ())]
-    try:
+    with _damage_refused(path):
         parts = _parts(path)
         if (suffix := parts[0].suffix.lower()) in PARQUET or path.suffix.lower() in PARQUET:
             from lib.tables.parquet import read_parquet
 
-            file = TableFile(read_parquet(path), Dialect(decimal=decimal or ""), [])
-            file.frame.columns = _renamed(path, file.frame.columns.tolist(), as_written)
+            saved = read_parquet(path, whole, () if whole else as_written)
+            names = _renamed(path, next(iter(saved)).columns.tolist(), as_written)
+            frames = held_like(saved, lambda: (frame.set_axis(names, axis=1) for frame in saved))
+            file = TableParts(frames, Dialect(decimal=decimal or ""), [])
         elif suffix in WORKBOOKS:
             from lib.tables.workbook import read_workbook
 
-            file = _typed(path, read_workbook(path, expected, sheet, decimal or ""), as_written, schema)
-        else:
-            grid = read_delimited(parts, expected, encoding)
             file = _typed(
-                path, replace(grid, dialect=replace(grid.dialect, decimal=decimal or "")), as_written, schema
+                path, [read_workbook(path, expected, sheet, decimal or "")], as_written, schema, decimal
             )
+        else:
+            file = _typed(path, read_delimited(parts, expected, encoding, whole), as_written, schema, decimal)
+
+    def guarded() -> Iterator[pd.DataFrame]:
+        with _damage_refused(path):
+            yield from file.frames
+
+    if not len(next(guarded())):
+        raise InputError(f"{path} has column names but no rows. Export the table again.")
+    return replace(file, frames=held_like(file.frames, guarded))
+
+
+@contextmanager
+def _damage_refused(path: Path) -> Iterator[None]:
+    try:
+        yield
     except MemoryError:
         raise InputError(f"{path} does not fit in memory. Use fewer rows or columns.") from None
     except DAMAGE as error:
         cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0].rstrip(".")
         raise InputError(f"{path} cannot be read: {cause}. Check the file, or export it again.") from None
-    if not len(file.frame):
-        raise InputError(f"{path} has column names but no rows. Export the table again.")
-    return file
 
 
 def _parts(path: Path) -> list[Path]:
@@ -188,35 +224,58 @@ def _features_by_place(schema: Schema | None, names: list[str]) -> dict[int, Fea
     return {place: feature for place, feature in pairs if place is not None}
 
 
-def _typed(path: Path, grid: Grid, as_written: list[str], schema: Schema | None) -> TableFile:
-    notes: list[str] = []
-    names = _renamed(path, distinct_names(grid.header, as_written, notes), as_written)
+def _typed(
+    path: Path, grids: Iterable[Grid], as_written: list[str], schema: Schema | None, stated: str | None
+) -> TableParts:
+    """Whatever depends on more than one row is settled in a pass over all of `grids`."""
+    grid, renamings, skipped = next(iter(grids)), list[str](), list[str]()
+    header, notes = grid.header, grid.notes
+    names = _renamed(path, distinct_names(header, as_written, renamings), as_written)
     features, training = _features_by_place(schema, names), schema.dialect if schema else FRAME
     known = {
         place: feature.find if isinstance(feature, Category) else None
         for place, feature in features.items()
         if isinstance(feature, Number | Date | Category)
     }
-    grid = grid.without_blank_rows().without_repeated_headers()
-    grid = grid.without_label_rows(known if schema else None, training.label_rows)
+    rows = held_like(grids, lambda: data_rows(grids, known if schema else None, training.label_rows, skipped))
+    count, label_rows = 0, 0
+    # A separator at the end of each line leaves a column with no name and no cell.
+    empty = {
+        n
+        for n, name in enumerate(header)
+        if not name.strip() and n not in features and names[n] not in as_written
+    }
+    for grid in rows:
+        count, label_rows = count + len(grid), label_rows or grid.dialect.label_rows
+        empty = {place for place in empty if not matches(grid.columns[place], r"\S").any()}
+    notes = [*notes, *skipped, *(grid.total_notes(known) if schema and count > 1 else ())]
     numeric = [
         place
         for place in range(len(names))
         if not schema
         or (isinstance(each := features.get(place), Number) and each.decimal == training.decimal)
     ]
-    votes = decimal_votes([grid.sample(place) for place in numeric[:: len(numeric) // COLUMNS_SAMPLED + 1]])
-    grid = replace(grid, dialect=(dialect := replace(grid.dialect, votes=votes)))
-    grid = grid if schema else grid.without_sums()
+    votes = decimal_votes(samples(rows, count, numeric[:: len(numeric) // COLUMNS_SAMPLED + 1]))
+    dialect = replace(
+        grid.dialect, decimal=stated or grid.dialect.decimal, votes=votes, label_rows=label_rows
+    )
+    if not schema:
+        rows = [grid := replace(grid, dialect=dialect, notes=[]).without_sums()]
+        notes += grid.notes
     # Where the decimal separator is in any doubt, a column with fractions goes on as text.
     decimal = dialect.decimal or (votes.certain if schema else votes.settled)
     if not decimal and dialect.separator == "," and training.decimal != "," and votes.leaning != ",":
         decimal = "."
-    columns, quick = {}, set(numeric)
-    for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
-        if not grid.header[place].strip() and place not in features and not matches(cells, r"\S").any():
-            continue  # left by a separator at the end of each line
-        numbers = plain_numbers(cells, decimal) if place in quick and name not in as_written else None
-        columns[name] = pd.array(cells, "str") if numbers is None else numbers
-    frame = pd.DataFrame(columns, copy=len(columns) > 100)  # a wide frame is quicker as one block
-    return TableFile(frame, dialect, [*grid.notes, *notes])
+    quick = {place for place in numeric if names[place] not in as_written}
+    for grid in rows if isinstance(rows, Replay) else ():
+        quick = {place for place in quick if plain_numbers(grid.columns[place], decimal, True) is not None}
+
+    def frame_of(grid: Grid) -> pd.DataFrame:
+        columns = {}
+        for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
+            if place not in empty:
+                numbers = plain_numbers(cells, decimal, bool(schema)) if place in quick else None
+                columns[name] = pd.array(cells, "str") if numbers is None else numbers
+        return pd.DataFrame(columns, copy=len(columns) > 100)  # a wide frame is quicker as one block
+
+    return TableParts(held_like(rows, lambda: map(frame_of, rows)), dialect, [*notes, *renamings])

@@ -16,6 +16,7 @@ from lib.tables.features import TYPES, Category, Feature, Number
 from lib.tables.features.base import Context
 from lib.tables.limits import check_size
 from lib.tables.names import find_columns, tidy
+from lib.tables.tally import Tally
 from lib.tables.typed import TypedTable
 
 MOST_NOTES = 30
@@ -82,17 +83,31 @@ class Schema:
         return self.read(frame, notes, dialect).values
 
     def read(
-        self, frame: pd.DataFrame, notes: list[str] | None = None, dialect: Dialect = FRAME
+        self,
+        frame: pd.DataFrame,
+        notes: list[str] | None = None,
+        dialect: Dialect = FRAME,
+        tally: Tally | None = None,
     ) -> TypedTable:
-        """Columns are matched by name. What could not be read is added to `notes`."""
-        places, context = self._places(frame), Context(dialect, self.dialect)
+        """Columns are matched by name. What could not be read is added to `notes`.
+
+        A table's batches share a `tally`, and the last of them gives the notes and the refusal of all.
+        """
+        tally = tally or Tally()
+        places, context = self.places_in(frame), Context(dialect, self.dialect, tally=tally)
         matrix = np.empty((self._starts[-1], len(frame)), np.float32)
-        for n in self._copy_plain_numbers(frame, places, matrix):
-            column = frame[frame.columns[places[n]]]
-            for row, values in enumerate(self.features[n].encode(column, context), self._starts[n]):
-                matrix[row] = values
+        for n in self._copy_plain_numbers(frame, places, matrix, tally):
+            try:
+                column = frame[frame.columns[places[n]]]
+                for row, values in enumerate(self.features[n].encode(column, context), self._starts[n]):
+                    matrix[row] = values
+            except InputError as fault:
+                tally.faults.setdefault(n, fault)
+        if tally.is_last and tally.faults:
+            raise tally.faults[min(tally.faults)]
+        blank = self._blank_columns(matrix, tally)
         if notes is not None:
-            notes += _shortened([*context.notes, *self._blank_columns(matrix)])
+            notes += _shortened([*context.notes, *blank])
         return TypedTable(np.ascontiguousarray(matrix.T), self.categorical, self.sources, context.strings)
 
     @cached_property
@@ -100,7 +115,7 @@ class Schema:
         """Each feature's first column in the matrix, and then the matrix's width."""
         return np.cumsum([0, *(len(feature.categorical) for feature in self.features)])
 
-    def _places(self, frame: pd.DataFrame) -> np.ndarray:
+    def places_in(self, frame: pd.DataFrame) -> np.ndarray:
         available = [str(name) for name in frame.columns.tolist()]
         places = find_columns(self.names, available)
         if absent := [name for name, place in zip(self.names, places, strict=True) if place is None]:
@@ -111,13 +126,16 @@ class Schema:
         _check_distinct(self.names, available)
         return np.array(places)
 
-    def _copy_plain_numbers(self, frame: pd.DataFrame, places: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    def _copy_plain_numbers(
+        self, frame: pd.DataFrame, places: np.ndarray, matrix: np.ndarray, tally: Tally
+    ) -> np.ndarray:
         """Fill in at one go the columns that need no reading. Returns the positions of the other features."""
         dtypes = frame.dtypes.to_numpy()[places]
         done = np.array(
             [
                 isinstance(each, Number)
                 and each.is_plain
+                and each.name not in tally.totals
                 and isinstance(dtype, np.dtype)
                 and dtype.kind in "biuf"
                 for each, dtype in zip(self.features, dtypes, strict=True)
@@ -129,15 +147,16 @@ class Schema:
         done[done] = ~np.isinf(numbers).any(axis=1)
         return np.flatnonzero(~done)
 
-    def _blank_columns(self, matrix: np.ndarray) -> list[str]:
+    def _blank_columns(self, matrix: np.ndarray, tally: Tally) -> list[str]:
         """A whole column of nothing is more often a failed export than a fact."""
-        if matrix.shape[1] < 20:
-            return []
-        blank = [
-            feature.name
-            for feature, start in zip(self.features, self._starts, strict=False)
-            if np.isnan(matrix[start, 0]) and np.isnan(matrix[start]).all()
-        ]
+        filled = ~np.isnan(matrix[self._starts[:-1], :1]).all(axis=1)
+        filled[~filled] = ~np.isnan(matrix[self._starts[:-1][~filled]]).all(axis=1)
+        total = tally.add("", table_rows=matrix.shape[1], filled_columns=filled)
+        blank = (
+            np.compress(~total.filled_columns, self.names).tolist()
+            if total.table_rows >= 20 and not total.filled_columns.all()
+            else []
+        )
         return [f"No row has a usable value in {listed(blank)}."] if blank else []
 
     def to_json(self) -> dict[str, Any]:

@@ -5,7 +5,9 @@ import csv
 import gzip
 import io
 import lzma
+import shutil
 import sys
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -20,6 +22,7 @@ from lib.tables.errors import InputError
 from lib.tables.reading import PARQUET
 
 STANDARD_OUTPUT = Path("-")
+SPOOLED = 1 << 23  # bytes for standard output that wait in memory. More wait in a temporary file
 SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 # A spreadsheet runs a cell that starts with =, or with +, - or @ and goes on to a call, a link or
 # a reference.
@@ -58,10 +61,14 @@ def separator_for(path: Path) -> str | None:
 
 
 def write_table(batches: Iterable[pd.DataFrame], path: Path) -> None:
-    """An existing file is replaced only once the new one is whole. `-` is standard output."""
+    """Nothing is replaced, or sent to standard output (`-`), until the table is whole."""
     separator = separator_for(path)
     if path == STANDARD_OUTPUT:
-        return _write_text(batches, nullcontext(sys.stdout.buffer), ",")
+        with tempfile.SpooledTemporaryFile(SPOOLED) as spool:
+            _write_text(batches, nullcontext(spool), ",")
+            spool.seek(0)
+            shutil.copyfileobj(spool, sys.stdout.buffer)
+        return sys.stdout.buffer.flush()
     with atomic(path) as scratch:
         if separator is None:
             return _write_parquet(iter(batches), scratch)

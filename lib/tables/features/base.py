@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from lib.tables.bulk import FRAME, Dialect, is_few
 from lib.tables.cells import PLACEHOLDERS, Cells, matches
-from lib.tables.errors import InputError, counted, listed
+from lib.tables.errors import InputError, counted
 from lib.tables.names import Finder
+from lib.tables.tally import Seen, Tally
 
 MOST_WORDS = 10
 # Why a column is ignored, as a note says it.
@@ -24,6 +25,7 @@ class Context:
     training: Dialect = FRAME
     notes: list[str] = field(default_factory=list)
     strings: dict[str, Cells] = field(default_factory=dict)  # categories and texts leave their cells here
+    tally: Tally = field(default_factory=Tally)
 
 
 def uninformative(values: np.ndarray) -> str:
@@ -56,20 +58,21 @@ def unread(cells: Cells, values: np.ndarray, words: list[str]) -> np.ndarray:
     return strays & np.isnan(word_codes(cells, words, strays))
 
 
-def report_unread(name: str, cells: Cells, lost: np.ndarray, what: str, notes: list[str]) -> None:
-    if lost.any():
-        rows = counted(cells.rows(lost), "row")
+def report_unread(
+    name: str, cells: Cells, lost: np.ndarray, what: str, notes: list[str], tally: Tally | None = None
+) -> None:
+    if seen := (tally or Tally()).add(name, lost=Seen.of(cells, lost)).lost:
         notes.append(
-            f"{name!r} holds {what}, so {listed(cells.where(lost), 3)}, in {rows}, will count as missing."
+            f"{name!r} holds {what}, so {seen}, in {counted(seen.rows, 'row')}, will count as missing."
         )
 
 
-def refuse_if_mostly_unread(name: str, cells: Cells, lost: np.ndarray, what: str) -> None:
+def refuse_if_mostly_unread(name: str, cells: Cells, lost: np.ndarray, what: str, tally: Tally) -> None:
     """A stray word is missing, as in training. A column of little else is written in some other way."""
-    if cells.rows(lost) >= 5:
-        odd = lost & ~np.asarray(pc.is_in(cells.lowered, pa.array(PLACEHOLDERS, pa.large_string())))
-        if odd.sum() > 1 and cells.rows(odd) >= max(5, cells.rows(~cells.markers) / 2):
-            raise InputError(
-                f"The column {name!r} held {what} in training, but here has {listed(cells.where(odd), 3)}. "
-                "Write it as the training table does."
-            )
+    odd = lost & ~np.asarray(pc.is_in(cells.lowered, pa.array(PLACEHOLDERS, pa.large_string())))
+    total = tally.add(name, odd=Seen.of(cells, odd), filled=cells.rows(~cells.markers))
+    if tally.is_last and len(total.odd.texts) > 1 and total.odd.rows >= max(5, total.filled / 2):
+        raise InputError(
+            f"The column {name!r} held {what} in training, but here has {total.odd}. "
+            "Write it as the training table does."
+        )

@@ -14,6 +14,7 @@ from lib.tables.cells import MARKERS, Cells, text_of, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.features.base import Context
 from lib.tables.names import Finder, folded, lookalikes, loosely, slips
+from lib.tables.tally import Seen, Tally
 
 MOST_LEVELS = 1000
 LONGEST_LEVEL = 200
@@ -75,10 +76,9 @@ class Category:
             )
         else:
             codes = np.array(list(map(self._by_text, cells.texts)), np.float64)
-        if (unknown := np.isnan(codes)).any():
-            self._report(cells, unknown, context.notes)
+        self._report(cells, np.isnan(codes), context)
         if context.file == FRAME:
-            context.notes.extend(self._blanked_by_pandas(column))
+            context.notes.extend(self._blanked_by_pandas(column, context.tally))
         return [cells.by_row(codes)]
 
     def _by_text(self, text: str) -> int | None:
@@ -116,23 +116,25 @@ class Category:
             codes.append(found[0] if found else np.nan)
         return np.array(codes, np.float64)
 
-    def _report(self, cells: Cells, unknown: np.ndarray, notes: list[str]) -> None:
+    def _report(self, cells: Cells, unknown: np.ndarray, context: Context) -> None:
         texts = cells.where(unknown)
-        if self._places_by_value and (rounded := next(filter(ROUNDED.fullmatch, texts), None)):
+        if texts and self._places_by_value and (rounded := next(filter(ROUNDED.fullmatch, texts), None)):
             raise InputError(
                 f"{self.name!r} holds long codes, but here a spreadsheet has rounded them, as "
                 f"in {rounded!r}. "
                 "Export the table again, with that column formatted as text."
             )
-        notes.append(
-            f"{self.name!r} has values that were rare or absent in training, such as {listed(texts[:3])}, in "
-            f"{counted(cells.rows(unknown), 'row')}. They count as missing."
-        )
+        if seen := context.tally.add(self.name, unknown=Seen.of(cells, unknown)).unknown:
+            context.notes.append(
+                f"{self.name!r} has values that were rare or absent in training, such as "
+                f"{listed(seen.texts[:3])}, in {counted(seen.rows, 'row')}. They count as missing."
+            )
 
-    def _blanked_by_pandas(self, column: pd.Series) -> list[str]:
+    def _blanked_by_pandas(self, column: pd.Series, tally: Tally) -> list[str]:
         """A note if pandas may have read a level such as NA as a blank, which nothing can undo."""
         words = [word for word in BLANK_TO_PANDAS if word in self.find.exact]
-        if not words or not column.isna().any() or column.isin(words).any():
+        total = words and tally.add(self.name, blanks=column.isna().sum(), kept=column.isin(words).sum())
+        if not total or not total.blanks or total.kept:
             return []
         return [
             f"{listed(words)} was a value of {self.name!r} in training, but pandas reads it as a blank. "

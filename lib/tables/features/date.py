@@ -12,6 +12,7 @@ from lib.tables.dates import PARTS, Calendar, Dates, order_in_doubt, part_of
 from lib.tables.errors import InputError
 from lib.tables.features import base
 from lib.tables.features.base import Context
+from lib.tables.tally import Seen
 
 DAY_NUMBER = r"^[2-6]\d{4}([.,]\d+)?$"
 ISO = "Write the training dates as in 2024-01-31, and fit again."
@@ -71,19 +72,19 @@ class Date(Calendar):
 
     def encode(self, column: pd.Series, context: Context) -> list[np.ndarray]:
         dates = Dates.of(column)
-        values = dates.values(self._calendar_in(dates, context.notes))
-        self._check_century_and_zone(dates, values, context.notes)
+        values = dates.values(self._calendar_in(dates, context))
+        self._check_century_and_zone(dates, values, context)
         moments, codes = values, np.full(len(column), np.nan)
         if cells := dates.cells:
-            self._check_unread(cells, base.unread(cells, values, self.words), context.notes)
+            self._check_unread(cells, base.unread(cells, values, self.words), context)
             moments = cells.by_row(values)
             codes = cells.by_row(base.word_codes(cells, self.words, cells.strays(values)))
         features = [moments - self.origin, *(part_of(moments, part) for part in self.parts), codes]
         return features[: len(self.categorical)]
 
-    def _calendar_in(self, dates: Dates, notes: list[str]) -> Calendar:
+    def _calendar_in(self, dates: Dates, context: Context) -> Calendar:
         """Training's, unless the dates are plainly written another way. Those that may be are refused."""
-        votes = dates.votes
+        votes = context.tally.whole(self.name, votes=dates.votes).votes
         if self.first == "year" or votes.leaning in ("", self.first):
             if dates.doubtful.any() and not self.first:
                 raise order_in_doubt(self.name, dates)
@@ -96,26 +97,33 @@ class Date(Calendar):
         if dates.doubtful.any() and not (votes.certain if self.first else votes.settled):
             raise order_in_doubt(self.name, dates)
         if self.first:
-            notes.append(
+            context.notes.append(
                 f"The dates in {self.name!r} have the {votes.leaning} first, unlike those in training."
             )
         return replace(self, first=votes.leaning)
 
-    def _check_century_and_zone(self, dates: Dates, values: np.ndarray, notes: list[str]) -> None:
-        if not (read := ~np.isnan(values)).any():
+    def _check_century_and_zone(self, dates: Dates, values: np.ndarray, context: Context) -> None:
+        rows = (dates.cells.counts if dates.cells else 1) * ~np.isnan(values)
+        notes = context.notes
+        total = context.tally.add(
+            self.name,
+            read=rows.sum(),
+            beyond=rows.sum(where=np.abs(1970 + values / 365.2425 - self.century - 50) > 51),
+            zoned=rows.sum(where=~np.isnan(dates.zones)),
+            shifted=rows.sum(where=np.nan_to_num(dates.zones) != 0),
+        )
+        if not (context.tally.is_last and total.read):
             return
-        beyond = np.abs(1970 + values[read] / 365.2425 - self.century - 50) > 51
-        if self.short_years and beyond.any() and not is_few(beyond.sum(), len(beyond)):
+        if self.short_years and total.beyond and not is_few(total.beyond, total.read):
             raise InputError(
                 f"Training took two-digit years in {self.name!r} to be from {self.century} to "
                 f"{self.century + 99}, but these dates are of another century. {ISO}"
             )
-        zones = dates.zones[read]
-        if self.zone is None and np.nan_to_num(zones).any():
+        if self.zone is None and total.shifted:
             notes.append(
                 f"{self.name!r} had no time zone in training, so each clock time is taken as it is written."
             )
-        elif self.zone is not None and "hour" in self.parts and np.isnan(zones).all():
+        elif self.zone is not None and "hour" in self.parts and not total.zoned:
             if self.several_zones:
                 raise InputError(
                     f"The times in {self.name!r} had several offsets from UTC in training, and "
@@ -127,13 +135,14 @@ class Date(Calendar):
                     f"{self.name!r} has no time zone here, so that of training is taken: UTC{self.zone:+g}."
                 )
 
-    def _check_unread(self, cells: Cells, lost: np.ndarray, notes: list[str]) -> None:
-        if lost.any() and cells.mostly(DAY_NUMBER):
+    def _check_unread(self, cells: Cells, lost: np.ndarray, context: Context) -> None:
+        days = Seen.of(cells, matches(cells.array, DAY_NUMBER) & lost) if lost.any() else Seen()
+        tally = context.tally
+        total = tally.add(self.name, days=days, not_days=cells.rows(~cells.markers) - days.rows)
+        if tally.is_last and total.days and is_few(total.not_days, total.not_days + total.days.rows):
             raise InputError(
-                f"The column {self.name!r} held dates in training, but has a spreadsheet's day "
-                "numbers here, such "
-                f"as {cells.where(matches(cells.array, DAY_NUMBER))[0]}. Format it as dates "
-                "and save it again."
+                f"The column {self.name!r} held dates in training, but has a spreadsheet's day numbers here, "
+                f"such as {total.days.texts[0]}. Format it as dates and save it again."
             )
-        base.refuse_if_mostly_unread(self.name, cells, lost, "dates")
-        base.report_unread(self.name, cells, lost, "dates", notes)
+        base.refuse_if_mostly_unread(self.name, cells, lost, "dates", tally)
+        base.report_unread(self.name, cells, lost, "dates", context.notes, tally)

@@ -14,6 +14,7 @@ from lib.tables.errors import InputError, counted, listed
 from lib.tables.features import base
 from lib.tables.features.base import Context
 from lib.tables.numbers import OTHER, Notation, Numbers
+from lib.tables.tally import Seen, Tally
 
 LARGEST = float(np.finfo(np.float32).max)
 WHOLE_UP_TO = 2**24  # beyond this, float32 cannot tell neighbouring whole numbers apart
@@ -61,18 +62,27 @@ class Number(Notation):
             raise InputError(f"The column {self.name!r} held numbers in training, but holds dates here.")
         if values is None:
             numbers = Numbers(Cells.of(column))
-            values, codes = self._read(numbers, self.notation_in(numbers, context), context.notes)
+            values, codes = self._read(numbers, self.notation_in(numbers, context), context)
         elif self.unit == "%":
-            values, codes = self._read(Numbers(Cells.of(column)), replace(self, decimal="."), context.notes)
+            values, codes = self._read(Numbers(Cells.of(column)), replace(self, decimal="."), context)
         elif column.dtype.kind == "m" and self.unit in units.TIME:
             values = values / units.TIME[self.unit]
-        if self.guessed and self._is_a_thousandfold_off(values):
+        if self.guessed and self._is_a_thousandfold_off(values, context.tally):
             raise self._wrong_guess()
-        return [self.scaled(values, context.notes), codes][: len(self.categorical)]
+        return [self.scaled(values, context.notes, context.tally), codes][: len(self.categorical)]
 
     def notation_in(self, numbers: Numbers, context: Context) -> Notation:
         """Training's, unless the table is plainly written another way. One that may be is refused."""
-        file, training, own = context.file, context.training, numbers.votes
+        cells = numbers.cells
+        whole = context.tally.whole(
+            self.name,
+            votes=numbers.votes,
+            doubtful=Seen.of(cells, numbers.doubtful),
+            points=Seen.of(cells, numbers.only_with(".")),
+            commas=Seen.of(cells, numbers.only_with(",")),
+            any=Seen(1, tuple(cells.texts[:1])),
+        )
+        file, training, own = context.file, context.training, whole.votes
         same_kind = file.separator in ("", training.separator) or (self.grouped and not training.separator)
         # A column that went its own way in training does not follow the others now.
         others = file.votes if self.decimal == training.decimal or not same_kind else own
@@ -87,11 +97,12 @@ class Number(Notation):
             decimal = self.decimal
         if decimal:
             return replace(self, decimal=decimal, grouped=self.grouped and decimal == self.decimal)
-        if not numbers.doubtful.any() and not (self.grouped and same_kind):
+        if not whole.doubtful and not (self.grouped and same_kind):
             return replace(self, grouped=False)
-        text = numbers.cells.texts[
-            (numbers.doubtful if numbers.doubtful.any() else numbers.only_with(leaning)).argmax()
-        ]
+        text = next(
+            iter((whole.doubtful or (whole.points if leaning == "." else whole.commas) or whole.any).texts),
+            "",
+        )
         if not self.grouped and not self.guessed and (self.largest or math.inf) <= 1000 and not own.leaning:
             return replace(self, decimal="," if "," in text else ".")  # training had no thousands to group
         raise InputError(
@@ -100,46 +111,59 @@ class Number(Notation):
             "have that of training. Give --decimal '.' or --decimal ','."
         )
 
-    def scaled(self, values: np.ndarray, notes: list[str]) -> np.ndarray:
+    def scaled(self, values: np.ndarray, notes: list[str], tally: Tally | None = None) -> np.ndarray:
         if (infinite := np.isinf(values)).any():
-            notes.append(
-                f"{self.name!r} is infinite in {counted(infinite.sum(), 'row')}. That counts as missing."
-            )
             values = np.where(infinite, np.nan, values)
+        total = (tally or Tally()).add(
+            self.name, infinite=infinite.sum(), clipped=np.count_nonzero(np.abs(values) > LARGEST)
+        )
+        if total.infinite:
+            notes.append(
+                f"{self.name!r} is infinite in {counted(total.infinite, 'row')}. That counts as missing."
+            )
         if self.log_from:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return np.sign(values) * np.logaddexp(0, np.log(np.abs(values)) - math.log(self.log_from))
-        if clipped := np.count_nonzero(np.abs(values) > LARGEST):
-            notes.append(
-                f"{self.name!r} is beyond {LARGEST:.1e} in {counted(clipped, 'row')}, and is clipped to that."
-            )
+        if total.clipped:
+            rows = counted(total.clipped, "row")
+            notes.append(f"{self.name!r} is beyond {LARGEST:.1e} in {rows}, and is clipped to that.")
         return (values - self.offset).clip(-LARGEST, LARGEST)
 
-    def _read(self, numbers: Numbers, notation: Notation, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        cells, values = numbers.cells, numbers.values(notation)
+    def _read(self, numbers: Numbers, notation: Notation, context: Context) -> tuple[np.ndarray, np.ndarray]:
+        cells, values, notes, tally = numbers.cells, numbers.values(notation), context.notes, context.tally
         lost = base.unread(cells, values, self.words)
         what = f"numbers in {self.unit!r}" if self.unit not in ("", units.COUNT) else "numbers"
-        base.refuse_if_mostly_unread(self.name, cells, lost, what)
-        base.report_unread(self.name, cells, lost, "numbers", notes)
-        new_units = [unit for unit in numbers.units if unit and unit not in units.MULTIPLES]
-        if not self.unit and new_units and (example := numbers.example(values)):
+        base.refuse_if_mostly_unread(self.name, cells, lost, what, tally)
+        base.report_unread(self.name, cells, lost, "numbers", notes, tally)
+        example = "" if self.unit else numbers.example(np.where(numbers.doubtful, np.nan, values))
+        total = tally.add(
+            self.name,
+            units=numbers.units,
+            nonzero=np.count_nonzero(np.nan_to_num(values)),
+            examples=Seen(1, (example,)) if example else Seen(),
+        )
+        new_units = sorted(unit for unit in total.units if unit and unit not in units.MULTIPLES)
+        if not self.unit and new_units:
+            shown = "".join(f": {text}" for text in total.examples.texts[:1])
             notes.append(
-                f"{self.name!r} had no unit in training, but here has {listed(new_units, 3)}: {example}."
+                f"{self.name!r} had no unit in training, but here has {listed(new_units, 3)}{shown}."
             )
-        elif self.unit in ("%", "s") and list(numbers.units) == [""] and np.nan_to_num(values).any():
+        elif self.unit in ("%", "s") and list(total.units) == [""] and total.nonzero:
             meaning = "0.12 counts as 12%" if self.unit == "%" else "its numbers count as seconds"
             notes.append(f"{self.name!r} had a unit in training, and has none here, so {meaning}.")
         return cells.by_row(values), cells.by_row(base.word_codes(cells, self.words, cells.strays(values)))
 
-    def _is_a_thousandfold_off(self, values: np.ndarray) -> bool:
+    def _is_a_thousandfold_off(self, values: np.ndarray, tally: Tally) -> bool:
         sizes, largest = np.abs(values[np.isfinite(values)]), self.largest or math.inf
-        if not len(sizes):
-            return False
-        return bool(
-            sizes.max() * 900 < largest and (sizes % 1).any()
-            if self.grouped
-            else np.median(sizes) > 20 * largest
+        total = tally.add(
+            self.name,
+            finite=len(sizes),
+            sizable=np.count_nonzero(sizes >= largest / 900),
+            fractional=np.count_nonzero(sizes % 1),
+            huge=np.count_nonzero(sizes > 20 * largest),
         )
+        is_off = total.fractional and not total.sizable if self.grouped else total.huge > total.finite / 2
+        return tally.is_last and bool(is_off)
 
     def _wrong_guess(self) -> InputError:
         return InputError(

@@ -60,8 +60,8 @@ class Pattern:
                 row[: len(found)], row[-1] = list(map(float, found)), codes.get(_form(text), np.nan)
         lost = cells.strays(np.fmax(values[:, 0], values[:, -1]))
         what = f"cells of the form {self.forms[0][:40]!r}"
-        base.refuse_if_mostly_unread(self.name, cells, lost, what)
-        base.report_unread(self.name, cells, lost, what, context.notes)
+        base.refuse_if_mostly_unread(self.name, cells, lost, what, context.tally)
+        base.report_unread(self.name, cells, lost, what, context.notes, context.tally)
         return [cells.by_row(each) for each in values.clip(-LARGEST, LARGEST).T[: len(self.categorical)]]
 
 
