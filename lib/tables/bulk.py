@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 ODD_SHARE = 0.05
@@ -49,7 +50,7 @@ class Dialect:
     votes: Votes = field(default_factory=Votes)  # of the plainly numeric columns, on the decimal separator
     label_rows: int = 0  # units or questions that stood below the column names
 
-    @property
+    @cached_property
     def known_decimal(self) -> str:
         return self.decimal or self.votes.settled
 

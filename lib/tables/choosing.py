@@ -74,7 +74,7 @@ def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Fe
                 f"{name!r} has cells such as {listed(cells.texts[:1])}, so each number in them is a feature."
             )
             return form
-        if not best or cells.rows(lost[best]) > min(cells.rows() - covered, cells.rows() / 2):
+        if not best or cells.rows(lost[best]) > min(cells.rows() - covered, cells.rows(~cells.markers) / 3):
             if best and cells.rows(lost[best]) < cells.rows() / 2:
                 odd = listed(cells.where(lost[best]), 3)
                 context.notes.append(f"{name!r} is not read as {best}, because it also has {odd}.")
@@ -166,11 +166,11 @@ def _is_row_id(name: str, values: np.ndarray) -> bool:
 
 
 def _number(name: str, values: np.ndarray, notation: Notation, context: Context) -> Number | str:
-    finite = np.where(np.isinf(values), np.nan, values)
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    finite = np.where(np.isinf(values), np.nan, values) if np.isinf([low, high]).any() else values
     if reason := base.uninformative(finite) or (base.ROW_ID if _is_row_id(name, values) else ""):
         return reason
     number, notes = Number.of(name, values, notation), context.notes
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     if max(-low, high) > WHOLE_UP_TO:
         number.scaled(values, notes)  # for its notes on infinite and huge values
     if high - low == len(values) - 1 >= 50 and low in (0, 1) and (np.diff(values) == 1).all():
@@ -218,8 +218,6 @@ def _labels(name: str, cells: Cells, covered: float, context: Context) -> Catego
     """`covered` is the share of the cells whose text repeats."""
     if covered < 0.5 and (text := Text.of(name, cells)):
         what = "holds lists of varying length, so it is read as" if cells.mostly(r"^[\[{]") else "is"
-        context.notes.append(
-            f"{name!r} {what} free text, and gives its length and {len(text.words)} common words as features."
-        )
+        context.notes.append(f"{name!r} {what} free text.")
         return text
     return base.UNIQUE if covered < 0.05 else Category.of(name, cells, context.notes)

@@ -3,6 +3,7 @@
 import datetime
 import re
 from contextlib import suppress
+from functools import lru_cache
 from math import nan
 
 MONTHS = (
@@ -39,6 +40,7 @@ Fields = tuple[float, float, float, bool]
 NO_DATE: Fields = (nan, nan, nan, False)
 
 
+@lru_cache(1 << 14)  # a fit reads each column twice: to choose its reading, and to apply it
 def fields_of(text: str) -> Fields:
     if compact := re.fullmatch(r"((?:19|20)\d\d)([01]\d)(\d\d)|(\d\d)(\d\d)((?:19|20)\d\d)", text):
         text = "-".join(filter(None, compact.groups()))

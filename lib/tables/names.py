@@ -58,9 +58,10 @@ def loosely(label: str) -> str:
 def slips(counts: Mapping[str, int]) -> dict[str, str]:
     """Rare spellings, such as one `Yes` among many `yes`, each with the usual spelling."""
     usual: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: -counts[label]):
-        usual.setdefault(loosely(label), label)
-    meant = {label: usual[loosely(label)] for label in counts}
+    meant = {
+        label: usual.setdefault(loosely(label), label)
+        for label in sorted(counts, key=lambda label: -counts[label])
+    }
     return {
         label: twin
         for label, twin in meant.items()

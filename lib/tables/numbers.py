@@ -21,11 +21,11 @@ UNIT = rf"""[%'"{SIGNS}]|[{LETTER}][{LETTER}/. {SIGNS}]{{0,11}}[²³]?|[ck]?m[23
 SPELLED = {"true": 1, "false": 0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 SPELLED |= {"infinity": np.inf, "-infinity": -np.inf}
 YES_AND_NO = {"yes": 1, "y": 1, "t": 1, "no": 0, "n": 0, "f": 0}
-# A bound, a sign or bracket and a currency; the digits; a unit with a closing sign or bracket.
-WRITTEN = (
-    rf"^(?P<before>(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?)(?P<after>[+)]? ?(?:{UNIT})?[-+)]?)$"
-)
+DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?"
+# What may stand round them: a bound, a sign or bracket and a currency; then a unit, and a closing
+# sign or bracket.
+AFFIXES = rf"^(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?\|[+)]? ?(?:{UNIT})?[-+)]?$"
+PLAINER = {"[\u2212\u2013]": "-", "[\u2019\u2032]": "'", "\u201d": '"', r"^(rs|kr)\.": r"\1 "}
 MAYBE_COMPOUND = r"""\d ?[a-z'"].*\d|\d[:/^]-?\d|^pt?\d|^[\d .x\x{d7}*-]*[^ -~]"""
 BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps them apart from 1 and 100
 
@@ -58,19 +58,21 @@ class Numbers:
 
     def __init__(self, cells: Cells) -> None:
         self.cells, texts = cells, cells.lowered
-        if matches(texts, "[^ -~]").any():
-            for fancy, plain in (("[\u2212\u2013]", "-"), ("[\u2019\u2032]", "'"), ("\u201d", '"')):
+        if matches(texts, r"[^ -~]|^(rs|kr)\.").any():
+            for fancy, plain in PLAINER.items():
                 texts = pc.replace_substring_regex(texts, fancy, plain)
         if (millions := matches(cells.array, r"\d ?M\b")).any():  # a small m may be metres or minutes
             texts = pc.if_else(
                 millions, pc.replace_substring_regex(texts, r"^(\D*[\d., ]+)m\b", r"\1mio"), texts
             )
-        parts = pc.extract_regex(texts, WRITTEN)
-        self.digits = parts.field("digits")
-        self.fits = {decimal: matches(self.digits, _digits_pattern(decimal)) for decimal in ".,"}
-        before, after = parts.field("before"), parts.field("after")
-        around = pc.binary_join_element_wise(before, after, pa.scalar("|", before.type)).dictionary_encode()
-        self._affixes, self._affix_of = around.dictionary.to_pylist(), np.asarray(around.indices)
+        # Many numbers share few affixes, and each of those is checked once.
+        around = pc.replace_substring_regex(texts, DIGITS, "|", max_replacements=1).dictionary_encode()
+        allowed, self._affix_of = matches(around.dictionary, AFFIXES), np.asarray(around.indices)
+        self._affixes = pc.if_else(allowed, around.dictionary, "|").to_pylist()
+        self.digits = pc.extract_regex(texts, f"(?P<digits>{DIGITS})").field("digits")
+        self.fits = {
+            each: matches(self.digits, _digits_pattern(each)) & allowed[self._affix_of] for each in ".,"
+        }
         simple = self.fits["."] | self.fits[","]
         rest = np.flatnonzero(~simple & matches(texts, MAYBE_COMPOUND)) if not simple.all() else ()
         found = zip(
