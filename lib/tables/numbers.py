@@ -25,7 +25,7 @@ DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?"
 # What may stand round them: a bound, a sign or bracket and a currency; then a unit, and a closing
 # sign or bracket.
 AFFIXES = rf"^(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?\|[+)]? ?(?:{UNIT})?[-+)]?$"
-PLAINER = {"[\u2212\u2013]": "-", "[\u2019\u2032]": "'", "\u201d": '"', r"^(rs|kr)\.": r"\1 "}
+PLAINER = {"[\u2212\u2013]": "-", "[\u2019\u2032]": "'", "\u201d": '"', r"^(rs|kr)\. ?": r"\1 "}
 MAYBE_COMPOUND = r"""\d ?[a-z'"].*\d|\d[:/^]-?\d|^pt?\d|^[\d .x\x{d7}*-]*[^ -~]"""
 BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps them apart from 1 and 100
 

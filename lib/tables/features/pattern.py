@@ -16,7 +16,7 @@ from lib.tables.features.number import LARGEST
 
 NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:\.\d*)?(?:e[-+]?\d+)?")
 MOST_FORMS, MOST_NUMBERS = 20, 2048
-LONGEST_WORDS = 30  # characters of a form, apart from its numbers and what separates those
+LONGEST_WORDS = 16  # characters of a form, apart from its numbers and what separates those
 STARTS_AS_A_NAME = r"^\pL[^( ]*$"  # as ids do
 
 
