@@ -8,9 +8,11 @@ from lib.automl.model import Model
 from lib.automl.threshold import choose
 from lib.automl.typical import stacked
 from lib.ensemble.ensemble import Ensemble
+from lib.tables.errors import InputError
 from lib.tables.typed import TypedTable
 
 MANY_COLUMNS = 20  # beyond this, half of the typical rows must do
+MOST_FEATURES = 5000  # one row needs memory for their square
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -22,6 +24,10 @@ def contributions(
     For two classes that is the positive one's probability, and for more the predicted one's.
     """
     typical, names = model.typical_rows(), model.schema.names
+    if len(table.sources) > MOST_FEATURES:
+        raise InputError(
+            f"Explanations are for up to {MOST_FEATURES:,} features, and the model has {len(table.sources):,}. Fit it on fewer columns."
+        )
     typical = typical.take(slice(len(typical) // (2 if len(names) > MANY_COLUMNS else 1)))
     outputs, base = model.outputs_of(table, threads), model.outputs_of(typical).mean(axis=0)
     shown = np.full(len(table), model.summary.positive if model.classes else 0)

@@ -30,11 +30,11 @@ def curves(
     found: Curves = {"confusion": _confusion(target, chosen, weights, predictions.shape[1])}
     if predictions.shape[1] > 2:
         return found | {"calibration": _binned(predictions.max(axis=1), chosen == target, weights, 10)}
-    chances = predictions[:, 1]
+    chances, actual = predictions[:, positive], (target == positive).astype(int)
     return found | {
-        "calibration": _binned(chances, target, weights, 10),
-        "roc": _roc(target, chances, weights),
-        "thresholds": _by_threshold(target == positive, predictions[:, positive], weights),
+        "calibration": _binned(chances, actual, weights, 10),
+        "roc": _roc(actual, chances, weights),
+        "thresholds": _by_threshold(actual, chances, weights),
     }
 
 

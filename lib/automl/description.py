@@ -13,6 +13,7 @@ def description(model: Model) -> dict[str, Any]:
         "target": model.target,
         "task": model.kind,
         "classes": model.plain_classes,
+        "positive": model.positive,
         "threshold": model.threshold,
         "metric": summary.metric,
         "higher_is_better": summary.higher_is_better,

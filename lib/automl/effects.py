@@ -12,7 +12,7 @@ from lib.tables.typed import TypedTable
 
 COLUMNS_SHOWN, SEGMENTS_SHOWN = 6, 5
 BANDS = 5
-SEGMENT_CELLS = 500_000
+SEGMENT_COLUMNS, SEGMENT_CELLS = 400, 500_000
 FEWEST_ROWS, LEAST_SHARE = 20, 0.02  # of a segment
 # Many segments are tried, so one must stand out by so many standard errors, and by a margin that matters.
 LEAST_EVIDENCE, LEAST_RATIO = 4, 1.2
@@ -57,12 +57,14 @@ def worst_segments(
     target: np.ndarray,
     outputs: np.ndarray,
     weights: np.ndarray | None,
-) -> list[Segment]:
+) -> list[Segment] | None:
     """For each column, the level or band whose mean loss is furthest above that of the other rows.
 
     `target`, `outputs` and `weights` are of `rows`. The loss is the absolute error, or the log loss.
     """
-    kept = np.random.default_rng(0).permutation(len(rows))[: max(SEGMENT_CELLS // len(schema.names), 500)]
+    if len(schema.names) > SEGMENT_COLUMNS:
+        return None
+    kept = np.random.default_rng(0).permutation(len(rows))[: SEGMENT_CELLS // len(schema.names)]
     values, target, outputs = table.values[rows[kept]], target[kept], outputs[kept]
     weights = np.ones(len(kept)) if weights is None else weights[kept] / weights[kept].mean()
     losses = (

@@ -168,6 +168,11 @@ class Model:
         return pd.Series(self.classes, dtype=None if alike else object).to_numpy()
 
     @property
+    def positive(self) -> Any:
+        """Of two classes, the one that is scored and explained."""
+        return self.plain_classes[self.summary.positive] if self.kind == "binary" else None
+
+    @property
     def plain_classes(self) -> list[Any]:
         return [label if isinstance(label, str | int | float) else str(label) for label in self.classes]
 

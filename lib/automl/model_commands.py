@@ -25,6 +25,9 @@ def predict(given: Namespace) -> None:
     request = Request(model, given.proba, given.interval, given.explain, given.threads)
     if clash := set(ids) & set(request.names()):
         raise InputError(f"--id {listed(clash)} is also the name of a predicted column.")
+    if given.explain and model.classes:
+        label = "the predicted class" if model.positive is None else listed([model.positive])
+        console.say(f"The contributions are to the probability of {label}.")
     file = open_file(given.table, ids, model.schema, **console.reading_options(given))
     console.say_notes(file.notes)
     batches, count = typed_batches(file, model.schema, notes := list[str]()), 0

@@ -125,7 +125,8 @@ def _effects(model: Model, names: list[str]) -> Iterator[Chart]:
 def _plots(model: Model) -> Iterator[Chart]:
     curves = model.summary.curves
     if points := curves.get("roc"):
-        caption = f"ROC curve for the class {listed(model.classes[1:])}. The diagonal is chance."
+        shown = model.summary.positive if "thresholds" in curves else 1  # version 1 drew the second class
+        caption = f"ROC curve for the class {listed([model.classes[shown]])}. The diagonal is chance."
         yield Chart(
             caption, Axis("false positive rate"), Axis("true positive rate"), {"": points}, diagonal=True
         )

@@ -102,6 +102,7 @@ def evaluation(model: Model, table: Table, threads: int | None = None) -> dict[s
     whole, out_of_fold = scores(slice(None)), summary.scores | {summary.metric: summary.score}
     found = {
         "target": model.target,
+        "positive": model.positive,
         "rows": len(target),
         "metric": metrics[0].name,
         "score": whole[metrics[0].name],

@@ -13,15 +13,16 @@ from lib.tables.features import Category, Text
 from lib.tables.schema import Schema
 from lib.tables.typed import TypedTable
 
-ROWS, SAMPLED = 20, 2000
+ROWS = 20
+SAMPLED, MANY_COLUMNS = (2000, 200), 500  # rows that give the quantiles, up to so many columns and beyond
 
 
 def typical_rows(table: TypedTable, schema: Schema, weights: np.ndarray | None, seed: int) -> TypedTable:
     """Either half of the rows also spans each column. Free text and rare categories are blank."""
-    rng = np.random.default_rng(seed)
+    rng, size = np.random.default_rng(seed), SAMPLED[len(schema.names) > MANY_COLUMNS]
     shares = np.cumsum(np.ones(len(table)) if weights is None else weights)
-    sample = np.searchsorted(shares, (np.arange(SAMPLED) + rng.random(SAMPLED)) / SAMPLED * shares[-1])
-    middles, donors = ((np.arange(ROWS) + 0.5) * SAMPLED / ROWS).astype(int), {}
+    sample = np.searchsorted(shares, (np.arange(size) + rng.random(size)) / size * shares[-1])
+    middles, donors = ((np.arange(ROWS) + 0.5) * size / ROWS).astype(int), {}
     for name, place in zip(schema.names, first_places(schema), strict=True):
         quantiles = sample[np.argsort(table.values[sample, place], kind="stable")[middles]]
         halves = rng.permuted(quantiles.reshape(-1, 2), axis=1).T

@@ -105,8 +105,9 @@ def evaluation_cells(found: dict[str, Any]) -> list[list[str]]:
 
 
 def evaluation_text(found: dict[str, Any], by: str | None) -> str:
+    positive = "" if found["positive"] is None else f" The positive class is {listed([found['positive']])}."
     parts = [
-        f"Scored {counted(found['rows'], 'row')} of {listed([found['target']])}.",
+        f"Scored {counted(found['rows'], 'row')} of {listed([found['target']])}.{positive}",
         _aligned(evaluation_cells(found)),
     ]
     if by is not None:

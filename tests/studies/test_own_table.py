@@ -13,15 +13,27 @@ def test_held_back_rows_are_the_latest_or_whole_groups():
     assert own_table.hold_back(frame, 0.2, None, "day", 0)[1]["day"].tolist() == list(range(99, 79, -1))
     train, new = own_table.hold_back(frame, 0.2, "shop", None, 0)
     assert len(new) == 20 and not set(train["shop"]) & set(new["shop"])
+    assert (
+        own_table.hold_back(frame.assign(shop=frame.index % 4), 0.2, "shop", None, 0)[1]["shop"].nunique()
+        == 1
+    )
+    assert len(own_table.hold_back(frame.assign(day=frame.index // 50), 0.2, None, "day", 0)[1]) == 50
+
+
+def test_a_file_is_found_beside_the_notebook_or_in_the_repository():
+    for name in ("00_your_own_table.ipynb", "notebooks/00_your_own_table.ipynb", "README.md"):
+        assert own_table.table_file(None, name).is_file()
 
 
 @pytest.mark.slow
 def test_the_notebook_runs_on_a_users_file(run_notebook, tmp_path):
     frame = table("binary").assign(shop=np.arange(240) // 4, id=range(240))
-    frame.to_csv(file := tmp_path / "mine.csv", index=False, sep=";", decimal=",")
+    pd.concat([frame, frame[:3].assign(y=None)]).to_csv(
+        file := tmp_path / "mine.csv", index=False, sep=";", decimal=","
+    )
     given = dict(path=str(file), target="y", drop=["id"], metric="f1", group="shop", folds=2)
     run = run_notebook("00_your_own_table", **given)
-    folder = run.outputs / "models" / "00_your_own_table"
+    folder = run.outputs / "models" / "00_your_own_table" / "mine-y"
     _, new = own_table.hold_back(frame, 0.2, "shop", None, 0)
     expected = f1_score(new["y"], lib.load(folder / "model.mb").predict(new), pos_label="yes")
     assert run.table("00_your_own_table/scores")["score"][1] == pytest.approx(expected) and expected > 0.8
