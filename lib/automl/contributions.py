@@ -26,7 +26,8 @@ def contributions(
     typical, names = model.typical_rows(), model.schema.names
     if len(table.sources) > MOST_FEATURES:
         raise InputError(
-            f"Explanations are for up to {MOST_FEATURES:,} features, and the model has {len(table.sources):,}. Fit it on fewer columns."
+            f"Explanations are for up to {MOST_FEATURES:,} features, "
+            f"and the model has {len(table.sources):,}. Fit it on fewer columns."
         )
     typical = typical.take(slice(len(typical) // (2 if len(names) > MANY_COLUMNS else 1)))
     outputs, base = model.outputs_of(table, threads), model.outputs_of(typical).mean(axis=0)

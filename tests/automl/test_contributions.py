@@ -51,7 +51,7 @@ def test_the_command_gives_the_largest_and_they_add_up(kind, metablend):
 
 def test_the_typical_rows_are_no_training_rows():
     frame = pd.DataFrame({"a": np.arange(500.0), "b": np.arange(500.0), "y": np.arange(500.0)})
-    frame["remark"] = [f"secret number {n}" for n in range(500)]
+    frame["remark"] = [f"my secret word is {chr(97 + n % 26)}{chr(97 + n // 26)} today" for n in range(500)]
     typical = fitted(frame).typical
     a, b = typical.values.T[:2]
     assert np.sort(a) == pytest.approx(np.arange(12.5, 500, 25), abs=1) and (a == b).sum() < 5
