@@ -70,7 +70,9 @@ def update(run: Run, notebooks: Iterable[str], ledger: Ledger, files: Sequence[F
             result |= {"p_rank": leaderboard.p_rank(file.task, score, field), "teams": len(field)}
         rows.append(row | about | result)
     earlier = run.table(TABLE).to_dict("records") if run.has_table(TABLE) else []
-    table = _table([*earlier, *rows]).drop_duplicates(["task", "blend", "recipe", "rows"], keep="last")
+    # The newest row of a file stays, unless a missing leaderboard has left only an earlier one with a p_rank.
+    table = _table([*earlier, *rows]).sort_values("p_rank", key=pd.notna, kind="stable")
+    table = table.drop_duplicates(["task", "blend", "recipe", "rows"], keep="last").sort_index()
     run.save_table("p_ranks", table.sort_values(["task", "blend"], kind="stable"))
     print(f"tables/{TABLE}.csv has a p_rank for {current(run, notebooks)['p_rank'].count()} blends.")
 

@@ -172,3 +172,11 @@ def test_absent_files_are_named(submit, run):
     [row] = run.table("kaggle/p_ranks").to_dict("records")
     assert row["private_score"] == 0.75
     assert np.isnan(row["p_rank"])
+
+
+def test_a_missing_leaderboard_takes_no_earlier_p_rank_away(submit, run):
+    submit("--methods=Zero-Shot")
+    before = run.table("kaggle/p_ranks")
+    (run.data / "kaggle/attrition/leaderboard.csv").unlink()
+    assert "attrition has no leaderboard" in submit("--methods=Zero-Shot")
+    pd.testing.assert_frame_equal(run.table("kaggle/p_ranks"), before)
