@@ -67,6 +67,12 @@ def test_a_run_that_stopped_halfway_is_run_again(project):
     assert project.ran(ASK) == ["05"]
 
 
+def test_a_cell_that_only_imports_does_not_keep_its_notebook_stale(project):
+    project.write_notebook(RIDGE, [DECLARATION, opening(RIDGE), "from math import pi", *CELLS[RIDGE]])
+    assert project.ran(RIDGE) == ["01"]
+    assert project.ran(RIDGE) == []
+
+
 def test_a_changed_value_takes_effect_in_the_next_cell_and_is_recorded(project):
     project.lab(DECLARATION, opening(ASK), CELLS[ASK][0], DECLARATION.replace("= 2", "= 5"), *CELLS[ASK][1:])
     tables = project.root / "outputs/quick/tables" / ASK

@@ -68,7 +68,7 @@ class Kernel:
                 self.given = names
             if names and self.parameters:
                 self._follow_parameters()
-        elif self.waiting[:1] == [code_of(cell)]:
+        if self.waiting[:1] == [code_of(cell)]:
             del self.waiting[0]
             if not self.waiting:
                 self.on_finish()
