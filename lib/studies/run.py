@@ -218,10 +218,15 @@ def start(notebook: str, namespace: Mapping[str, Any]) -> Run:
     for text in sorted(texts - {str(spec.get("folder")) for spec in models_in(parameters)}):
         # os.path, since it takes any text: a long one, or ~ and no user's name.
         path = ROOT / os.path.expanduser(text)  # noqa: PTH111
-        if os.path.exists(path) and not run.outputs.is_relative_to(path.resolve()):  # noqa: PTH110
+        if os.path.exists(path) and not _holds_any(path, ROOT, run.outputs):  # noqa: PTH110
             run.watch(path)
     kernel.on_finish = run.finish
     return run
+
+
+def _holds_any(path: Path, *folders: Path) -> bool:
+    """Such a path is no input. An empty text names the whole repository."""
+    return any(each.resolve().is_relative_to(path.resolve()) for each in folders)
 
 
 def open_run(

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from lib.studies import record
+from lib.studies.run import start
 from tests.pins import assert_pinned, checksum
 
 
@@ -45,6 +46,16 @@ def test_a_new_table_that_matches_a_pattern_makes_its_reader_stale(run):
     assert run.folders.why_stale(run.notebook) == []
     type(run)("contestants/new", run.profile, run.outputs, run.data).save_table("scores", pd.DataFrame([1]))
     assert run.folders.why_stale(run.notebook) == ["tables/contestants/*/scores.csv has changed"]
+
+
+@pytest.mark.parametrize(("text", "watched"), [("", []), (".", []), ("Makefile", ["Makefile"])])
+def test_a_parameter_that_names_a_path_is_watched_but_never_the_repository(
+    tmp_path, monkeypatch, text, watched
+):
+    for variable in ("OUTPUT_DIR", "CACHE_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+    run = start("99_test", {"profile": "tiny", "text": text, "__annotations__": {"text": str}})
+    assert list(run.log.files) == watched
 
 
 def test_a_pin_bears_rounding_and_no_change_of_a_value_a_text_or_the_order():
