@@ -1,6 +1,7 @@
 """Which configurations to try on a user's table: the portfolio's, a language model's, or both."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -11,9 +12,9 @@ import pandas as pd
 
 from lib.automl.options import Options
 from lib.automl.preparation import Prepared
-from lib.ensemble.space import Config, Space
+from lib.ensemble.space import Config, Space, distinct
 from lib.proposers.base import ENSEMBLE_SIZE
-from lib.proposers.portfolio import portfolio, shipped_supports
+from lib.proposers.efforts import FAST, listed, shipped_supports
 from lib.proposers.prompts import Prompter
 from lib.proposers.replies import find_answer, take_rows
 from lib.proposers.supports import Support, eligible, nearest
@@ -24,7 +25,23 @@ from lib.tables.metrics import METRICS
 TASK_NAME = "new_table"  # a file's name could tell what it holds
 SUPPORTS = 6
 MODULES = {"local": ["torch", "transformers", "llguidance"], "batch": []}  # that a back end needs
-PROMPTER = Prompter(reasoning_characters=600)
+FAMILIES_AND_RECIPES = (
+    "A model is a recipe and a family. The recipe `native` leaves categories to the booster. `compact` "
+    "gives indicators, target means of many-levelled columns, and a TF-IDF score of text. `generated` gives "
+    "target means, that score, crosses of categories, arithmetic of important numbers and group differences, "
+    "and `generated_wide` more of them. `linear` is a linear model, `kernel` a kernel machine whose "
+    "metric is learned in `passes`, and `forest` extra trees. There are seven families."
+)
+
+
+class _WithRecipes(Prompter):
+    """The templates describe the paper's space, and published replies are filed under their exact words."""
+
+    def system(self, space: Space) -> str:
+        return super().system(space).replace("There are four families of model.", FAMILIES_AND_RECIPES)
+
+
+PROMPTER = _WithRecipes(reasoning_characters=600)
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Proposals:
     configs: list[Config]
     reasoning: str = ""
     notes: list[str] = field(default_factory=list)
+    later: list[Config] = field(default_factory=list)  # for more than the least effort
 
     def as_reply(self) -> str:
         """The text that `from_user` reads."""
@@ -42,7 +60,8 @@ class Proposals:
 
 
 def from_portfolio(prepared: Prepared) -> Proposals:
-    return Proposals("portfolio", portfolio(prepared.problem))
+    configs = distinct(listed(prepared.problem))
+    return Proposals("portfolio", configs[:FAST], later=configs[FAST:])
 
 
 def from_user(given: str | Path | Sequence[Config]) -> Proposals:
@@ -62,8 +81,13 @@ def _from_reply(text: str) -> Proposals:
             'The reply holds no whole JSON object with "models". '
             "Paste all of it, with plain quotes, and save a file as UTF-8."
         )
-    configs: list[Config] = []
-    repairs = take_rows(found[0]["models"], Space.named("tuned"), configs, ENSEMBLE_SIZE)
+
+    def read_in(space: str) -> tuple[list[Config], Counter[str]]:
+        configs: list[Config] = []
+        return configs, take_rows(found[0]["models"], Space.named(space), configs, ENSEMBLE_SIZE)
+
+    # Advice that release 0.1 saved is in the tuned space. No row fits both.
+    configs, repairs = max(map(read_in, ("full", "tuned")), key=lambda read: len(read[0]))
     if not configs:
         raise InputError(
             "No row of the reply is a family followed by one value for each of its hyperparameters."
@@ -73,7 +97,7 @@ def _from_reply(text: str) -> Proposals:
 
 def prompt(prepared: Prepared, zero_shot: bool = False) -> str:
     """All that `from_llm` would send, as one text for a chat window."""
-    space, metadata = Space.named("tuned"), _metadata(prepared)
+    space, metadata = Space.named("full"), _metadata(prepared)
     supports = [] if zero_shot else _supports(metadata)
     return f"{PROMPTER.system(space)}\n\n{PROMPTER.user(space, TASK_NAME, metadata, supports)}"
 
@@ -87,7 +111,7 @@ def from_llm(
 
     metadata = _metadata(prepared)
     question = Question(
-        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), Space.named("tuned"), options.seed
+        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), Space.named("full"), options.seed
     )
     try:
         backend = read_spec(spec).backend

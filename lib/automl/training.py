@@ -11,7 +11,7 @@ from importlib import metadata
 
 import numpy as np
 
-from lib.automl import leaks
+from lib.automl import effort, leaks
 from lib.automl.curves import curves
 from lib.automl.effects import worst_segments
 from lib.automl.importance import permutation_importance
@@ -24,7 +24,7 @@ from lib.automl.proposals import Proposals
 from lib.automl.scoring import constant_score, metrics_of, score_of
 from lib.automl.threshold import as_judged, tuned_threshold
 from lib.automl.typical import typical_rows
-from lib.ensemble.blending import Blend, blend
+from lib.ensemble.blending import Blend
 from lib.ensemble.ensemble import Ensemble
 from lib.ensemble.families import FAMILIES
 from lib.ensemble.folds import enough_rows
@@ -70,18 +70,14 @@ def train(
             ends=ends,
             on_fit=on_fit,
         )
-        trials = trainer.train(problem, configs)
-        if (blended := blend(problem, trials, BLEND_STEPS)) is None:
+        spent = effort.run(trainer, problem, configs, [c for each in proposals for c in each.later], options)
+        trials, notes = spent.trials, [*notes, *spent.notes]
+        if (blended := spent.blend) is None:
             raise InputError(f"No model could be fitted. The first said: {trials[0].reason}")
         validated = Ensemble.of(trials, blended.weights)
         ensemble = _on_all_periods(prepared, trainer, trials, blended) if problem.in_time_order else validated
 
     folds = len(validated.members[0][1])
-    if time.time() > ends:
-        notes.append(
-            f"The time limit ended training, with {folds} of "
-            f"{problem.folds_needed(enough_rows(len(problem.classes)))} folds done."
-        )
     if ensemble is None:
         ensemble = validated
         notes.append("Training on all periods did not finish, so the model has not learned from the latest.")
@@ -197,7 +193,7 @@ def _leaderboard(
     return [
         {
             "family": trial.config.family,
-            "proposer": sources[trial.config.identity],
+            "proposer": sources.get(trial.config.identity, "portfolio"),
             "weight": weight,
             "score": None if math.isnan(trial.loss) else metric.score(trial.loss),
             "folds": len(trial.models),

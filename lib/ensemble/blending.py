@@ -1,13 +1,13 @@
 """Greedy forward selection with replacement (Caruana et al. 2004)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lib.ensemble.problem import Problem
 from lib.ensemble.trial import Trial
-from lib.tables.metrics import Metric
+from lib.tables.metrics import METRICS, Metric
 
 VERSION = 1
 
@@ -21,13 +21,19 @@ class Blend:
     queries: np.ndarray
 
 
-def blend(problem: Problem, trials: Sequence[Trial], steps: int) -> Blend | None:
-    """Blend the trials that were trained. None if there is none."""
+def blend(problem: Problem, trials: Sequence[Trial], steps: int, smooth: bool = False) -> Blend | None:
+    """Blend the trials that were trained. None if there is none.
+
+    With `smooth`, log loss chooses the weights in place of AUC, whose choice flatters its own score.
+    """
     if not (trained := [position for position, trial in enumerate(trials) if trial.trained]):
         return None
     rows, predictions = trials[trained[0]].rows, [trial.out_of_fold for trial in trials]
     target, metric, weights = problem.target[rows], problem.scorer(rows), np.zeros(len(trials))
-    weights[trained] = greedy_weights([predictions[position] for position in trained], target, metric, steps)
+    guide = (
+        replace(problem, metric=METRICS["nll"]).scorer(rows) if smooth and metric.name == "auc" else metric
+    )
+    weights[trained] = greedy_weights([predictions[position] for position in trained], target, guide, steps)
     out_of_fold = weighted_average(predictions, weights)
     queries = weighted_average([trial.queries for trial in trials], weights)
     return Blend(weights, rows, out_of_fold, metric.loss(target, out_of_fold), queries)

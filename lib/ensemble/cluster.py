@@ -52,7 +52,7 @@ class Cluster(Workers):
         self,
         function: Callable[..., R],
         jobs: Jobs,
-        imports: Sequence[str] = (),
+        imports: Sequence[Sequence[str]] = (),
         hurry: Callable[[], Any] = bool,
     ) -> Iterator[tuple[int, R]]:
         if self.client.status != "running":

@@ -14,7 +14,8 @@ from lib.ensemble.families.base import Deadline, Refused, Rows, Training
 from lib.ensemble.fold_model import FoldModel, Output
 from lib.ensemble.problem import Problem
 from lib.ensemble.recipes import RECIPES
-from lib.ensemble.recipes.base import Encoded, TrainingRows
+from lib.ensemble.recipes.base import Encoded, Memo, TrainingRows
+from lib.ensemble.recipes.terms import terms_of
 from lib.ensemble.space import Config
 from lib.store import Entry
 
@@ -91,28 +92,27 @@ class EncodedFold:
     to_predict: np.ndarray  # the left-out rows, and then the queries
 
 
-_folds: OrderedDict[tuple[str, str, int, int], tuple[threading.Lock, list[EncodedFold]]] = OrderedDict()
+_folds: OrderedDict[tuple[str, int, int], Memo] = OrderedDict()
 _folds_lock = threading.Lock()
 
 
 def encoded_fold(problem: Problem, recipe: str, fit: int, seed: int) -> EncodedFold:
     """The recipe fitted on a fold's training rows, once for all the configurations that use it."""
     with _folds_lock:
-        lock, slot = _folds.setdefault(key := (problem.key, recipe, fit, seed), (threading.Lock(), []))
+        memo = _folds.setdefault(key := (problem.key, fit, seed), Memo())
         _folds.move_to_end(key)
         while len(_folds) > FOLDS_KEPT:
             _folds.popitem(last=False)
-    with lock:
-        slot.extend([] if slot else [_encode(problem, recipe, fit, seed)])
-    return slot[0]
+    return memo.once(recipe, lambda: _encode(problem, recipe, fit, seed, memo))
 
 
 def forget_folds() -> None:
     with _folds_lock:
         _folds.clear()
+    terms_of.cache_clear()
 
 
-def _encode(problem: Problem, recipe: str, fit: int, seed: int) -> EncodedFold:
+def _encode(problem: Problem, recipe: str, fit: int, seed: int, memo: Memo) -> EncodedFold:
     kept, left_out = problem.training_rows(fit), problem.predicted_rows(fit)
     if problem.classes:
         present, numbers = np.unique(problem.target[kept]), np.full(len(problem.classes), -1)
@@ -122,7 +122,9 @@ def _encode(problem: Problem, recipe: str, fit: int, seed: int) -> EncodedFold:
         log = problem.metric.log_target
         target, output = np.log1p(problem.target) if log else problem.target, Output(log=log)
     objective = replace(problem.objective, n_classes=len(output.present))
-    rows = TrainingRows(problem.table.take(kept), target[kept], _weights(problem, kept), objective, seed)
+    rows = TrainingRows(
+        problem.table.take(kept), target[kept], _weights(problem, kept), objective, seed, memo
+    )
     encoded = RECIPES[recipe].fit(rows)
     tables = [problem.table.take(left_out), *([] if problem.queries is None else [problem.queries])]
     return EncodedFold(kept, left_out, target, output, encoded, np.vstack(list(map(encoded.encoder, tables))))

@@ -1,16 +1,15 @@
 """One configuration fitted on one fold: its encoding, its learner, and the scale of its target."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from lib.ensemble import packing
 from lib.ensemble.families import FAMILIES
 from lib.ensemble.families.base import Learner
 from lib.ensemble.recipes import RECIPES
 from lib.ensemble.recipes.base import Encoder
-from lib.store import plain
 from lib.tables.typed import TypedTable
 
 
@@ -52,28 +51,20 @@ class FoldModel:
         return self.output(self.learner.predict(features))
 
     def dump(self) -> bytes:
-        """A line of JSON, then the learner in its library's own format."""
-        fields = {
-            "family": self.family,
-            "recipe": self.recipe,
-            "encode": self.encoder,
-            "output": self.output,
-            "constant": self.constant,
-        }
-        return (
-            json.dumps(fields, default=plain).encode()
-            + b"\n"
-            + (self.learner.dump() if self.learner else b"")
-        )
+        """Its fields, packed. The learner is in its library's own format."""
+        learner = np.frombuffer(self.learner.dump() if self.learner else b"", np.uint8)
+        fields = {"family": self.family, "recipe": self.recipe, "encode": self.encoder, "output": self.output}
+        return packing.dump(fields | {"constant": self.constant, "learner": learner})
 
     @classmethod
-    def load(cls, saved: bytes, encoders: dict[str, Encoder] | None = None) -> Self:
+    def load(cls, saved: bytes, encoders: dict[Any, Encoder] | None = None) -> Self:
         """Models that are loaded with one dictionary of `encoders` share those that are equal."""
-        line, _, learner = saved.partition(b"\n")
-        fields = json.loads(line)
-        recipe = fields.get("recipe", "one_hot")  # format version 1 knew no other encoder
+        fields = packing.load(saved)
+        # Format version 1 knew one encoder, and had the learner alone after its line of JSON.
+        recipe = fields.get("recipe", "one_hot")
+        learner = fields["learner"].tobytes() if "learner" in fields else saved.partition(b"\n")[2]
         encoder = RECIPES[recipe].load(fields["encode"])
         if encoders is not None:
-            encoder = encoders.setdefault(json.dumps([recipe, fields["encode"]]), encoder)
+            encoder = encoders.setdefault(packing.dump([recipe, fields["encode"]]), encoder)
         loaded = FAMILIES[fields["family"]].load(learner) if learner else None
         return cls(fields["family"], encoder, loaded, Output(**fields["output"]), fields["constant"], recipe)

@@ -40,6 +40,11 @@ class Config:
         return next((str(self.values[name]) for name in RECIPE_NAMES if name in self.values), "one_hot")
 
     @property
+    def modules(self) -> list[str]:
+        """What a fit imports."""
+        return [*getattr(RECIPES[self.recipe], "MODULES", ()), FAMILIES[self.family].MODULE]
+
+    @property
     def parameters(self) -> dict[str, Any]:
         """What the family is given."""
         return {name: value for name, value in self.effective.items() if name not in RECIPE_NAMES}

@@ -43,6 +43,9 @@ class Trainer:
     ends: float = math.inf  # the `time.time()` at which a time limit stops training
     on_fit: Callable[[int, int], None] = lambda done, expected: None
     _in_training: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+    _held: dict[str, dict[int, Entry]] = field(
+        default_factory=dict
+    )  # kept models, which a later call may reuse
 
     def train(self, problem: Problem, configs: Sequence[Config], n_fits: int | None = None) -> list[Trial]:
         """A trial for each configuration. Those that are `trained` were all validated on the same rows."""
@@ -84,7 +87,9 @@ class _Run:
     ) -> None:
         self.trainer, self.problem, self.configs, self.costs = trainer, problem, configs, costs
         self.section = "models" if trainer.keep_models else "fits"
-        self.fits: dict[str, dict[int, Entry]] = {key: {} for key in configs}
+        self.fits: dict[str, dict[int, Entry]] = {
+            key: trainer._held.setdefault(key, {}) if trainer.keep_models else {} for key in configs
+        }
         self.done = 0
 
     def race(self) -> dict[str, Trial]:
@@ -92,11 +97,11 @@ class _Run:
         folds = problem.folds_needed(enough_rows(len(problem.classes)))
         first = min(folds, problem.folds_needed(ROWS_TO_JUDGE))
         trials = self.trials(self.configs, first, later=(folds - first) * math.ceil(len(self.configs) / 2))
-        if first == folds or not (blended := blend(problem, list(trials.values()), self.trainer.race_steps)):
+        steps = self.trainer.race_steps
+        if first == folds or not (blended := blend(problem, list(trials.values()), steps, smooth=True)):
             return trials
-        finals = self.trials(
-            [key for key, weight in zip(trials, blended.weights, strict=True) if weight], folds
-        )
+        weights = dict(zip(trials, blended.weights, strict=True))
+        finals = self.trials([key for key in trials if weights[key] or len(self.fits[key]) >= folds], folds)
         if not any(trial.trained for trial in finals.values()):
             return trials
         return {
@@ -149,7 +154,7 @@ class _Run:
             (table, self.configs[key], fit, trainer.seed, clock, trainer.keep_models, position == needed)
             for position, (key, fit) in enumerate(units)
         ]
-        modules = [FAMILIES[self.configs[key].family].MODULE for key, _ in units]
+        modules = [self.configs[key].modules for key, _ in units]
         for position, result in trainer.workers.map(_fit_shared, jobs, modules, clock.stop):
             key, fit = units[position]
             if result and not (

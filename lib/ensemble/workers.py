@@ -31,12 +31,12 @@ class Workers:
         self,
         function: Callable[..., R],
         jobs: Jobs,
-        imports: Sequence[str] = (),
+        imports: Sequence[Sequence[str]] = (),
         hurry: Callable[[], Any] = bool,
     ) -> Iterator[tuple[int, R]]:
         """Yield each job's position and result as it finishes.
 
-        Threads need more: the module that each job `imports`, and a way to `hurry` those that run
+        Threads need more: the modules that each job `imports`, and a way to `hurry` those that run
         after an error.
         """
         if not jobs:
@@ -95,15 +95,16 @@ class Threads(Workers):
         self,
         function: Callable[..., R],
         jobs: Jobs,
-        imports: Sequence[str] = (),
+        imports: Sequence[Sequence[str]] = (),
         hurry: Callable[[], Any] = bool,
     ) -> Iterator[tuple[int, R]]:
         with one_blas_thread(), ThreadPoolExecutor(self.count) as pool:
             try:
                 futures = []
                 for index, job in enumerate(jobs):
-                    if imports:  # on one thread, where they cannot deadlock, while the first fits run
-                        importlib.import_module(imports[index])
+                    # On one thread, where they cannot deadlock, while the first fits run.
+                    for module in imports[index] if imports else ():
+                        importlib.import_module(module)
                     futures.append(pool.submit(_numbered, index, function, *job))
                 yield from (future.result() for future in as_completed(futures))
             except BaseException:

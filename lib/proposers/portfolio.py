@@ -1,4 +1,4 @@
-"""The shipped portfolio and support examples, which `make portfolio` learns from the open tables."""
+"""The benchmark's tuned portfolio: ten of the paper's four families, which `make portfolio` learns."""
 
 import json
 from functools import cache
@@ -23,8 +23,8 @@ WITH_MANY_CLASSES: dict[str, dict[str, tuple[float, float]]] = {
 def portfolio(problem: Problem, without: str | None = None, size: str | None = None) -> list[Config]:
     """Ten configurations of the tuned space, in order. None was chosen by looking at the task `without`."""
     lists = _shipped()["lists"] | _shipped()["leaving_out"].get(without, {})
-    configs = [_candidate(number) for number in lists[size or size_of(problem)]]
-    return [for_many_classes(config) for config in configs] if len(problem.classes) > 2 else configs
+    configs = [Config(**_shipped()["candidates"][number]) for number in lists[size or size_of(problem)]]
+    return [bounded(each, WITH_MANY_CLASSES) for each in configs] if len(problem.classes) > 2 else configs
 
 
 def size_of(problem: Problem) -> str:
@@ -35,22 +35,22 @@ def size_for(rows_in_a_fit: int) -> str:
     return "large" if rows_in_a_fit > MOST_SMALL_ROWS else "small"
 
 
-def for_many_classes(config: Config) -> Config:
+def bounded(config: Config, bounds: dict[str, dict[str, tuple[float, float]]]) -> Config:
     values = dict(config.values)
-    for name, (least, most) in WITH_MANY_CLASSES.get(config.family, {}).items():
+    for name, (least, most) in bounds.get(config.family, {}).items():
         values[name] = min(max(cast(float, values[name]), least), most)
     return Config(config.family, values)
 
 
 def shipped_supports() -> list[Support]:
+    return supports_in(_shipped())
+
+
+def supports_in(saved: dict[str, Any]) -> list[Support]:
     def members(rows: list[Any]) -> list[Member]:
-        return [Member(_candidate(number), score, rank) for number, score, rank in rows]
+        return [Member(Config(**saved["candidates"][number]), score, rank) for number, score, rank in rows]
 
-    return [Support(**each | {"members": members(each["members"])}) for each in _shipped()["supports"]]
-
-
-def _candidate(number: int) -> Config:
-    return Config(**_shipped()["candidates"][number])
+    return [Support(**each | {"members": members(each["members"])}) for each in saved["supports"]]
 
 
 @cache

@@ -10,7 +10,7 @@ from lib.automl.model import Model
 from lib.automl.scoring import evaluation
 from lib.automl.table import Table
 from lib.estimators import MetaBlendClassifier, MetaBlendRegressor
-from lib.proposers import portfolio, prompts
+from lib.proposers import efforts, prompts
 from lib.store import atomic
 from lib.studies import suites
 from lib.studies.run import ROOT, Run
@@ -34,7 +34,7 @@ def table_file(run: Run, path: str | None) -> Path:
 
 def files(run: Run, table: Path, target: str) -> Path:
     """Where the model and its report go. Each table and target has a folder of its own."""
-    run.watch(portfolio.FILE)
+    run.watch(efforts.FILE)
     run.watch(prompts.TEMPLATES)
     name = re.sub(r"[^\w-]+", "_", f"{table.name.partition('.')[0]}-{target}")[:100]
     return run.destination(f"models/{run.notebook}/{name}")

@@ -9,7 +9,7 @@ from tests.automl.fixtures import CHEAP
 def cheap_portfolio(monkeypatch, request):
     if request.node.get_closest_marker("shipped_portfolio"):
         return
-    monkeypatch.setattr(proposals, "portfolio", lambda problem: [CHEAP["lgbm"]])
+    monkeypatch.setattr(proposals, "listed", lambda problem: [CHEAP["lgbm"]])
 
 
 @pytest.fixture

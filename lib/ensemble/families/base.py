@@ -80,6 +80,11 @@ class Rows:
     target: np.ndarray  # values, or classes numbered from 0
     weights: np.ndarray | None
 
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(
+            self.features[rows], self.target[rows], None if self.weights is None else self.weights[rows]
+        )
+
 
 @dataclass(frozen=True)
 class Training:

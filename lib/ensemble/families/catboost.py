@@ -113,12 +113,7 @@ def fit(parameters: Parameters, training: Training) -> Trees:
         } | settings
         if training.n_classes > 2 and (rows.features[:, training.categorical] >= MOST_ONE_HOT).any():
             settings |= FEWER_STATISTICS
-            order = np.random.default_rng(training.seed).permutation(len(rows.target))
-            rows = Rows(
-                rows.features[order],
-                rows.target[order],
-                None if rows.weights is None else rows.weights[order],
-            )
+            rows = rows.take(np.random.default_rng(training.seed).permutation(len(rows.target)))
 
     # CatBoost wraps a callback's exception in its own, so this one only asks it to stop.
     def goes_on(info: Any) -> bool:

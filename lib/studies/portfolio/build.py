@@ -1,8 +1,8 @@
-"""Rebuild the shipped portfolio and support examples: `python -m lib.studies.portfolio.build PARAMETERS`."""
+"""Rebuild the benchmark's tuned portfolio: `python -m lib.studies.portfolio.build PARAMETERS`."""
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import yaml
 
 from lib.ensemble.blending import blend
 from lib.ensemble.space import Config, Space
+from lib.ensemble.trial import Trial
 from lib.proposers import portfolio
 from lib.store import atomic, plain
 from lib.studies import suites
@@ -74,11 +75,21 @@ def shipped(
         size: choose([past[name] for name in past if sizes[name] == size], range(len(configs)), price)
         for size in ("small", "large")
     }
-    supports = []
-    for name, task in past.items():
+    left_out = {
+        benchmark.tasks[name].label: {sizes[name]: numbers}
+        for name, numbers in leaving_one_out(past, "by size", price).items()
+    }
+    examples = supports(benchmark, configs, {name: task.trials for name, task in past.items()})
+    return {"lists": lists, "leaving_out": left_out, "candidates": configs, "supports": examples}
+
+
+def supports(benchmark: Benchmark, configs: list[Config], trials: Mapping[str, Sequence[Trial]]) -> list[Any]:
+    """Each task's blend of every candidate, as an example for a language model."""
+    found = []
+    for name, own in trials.items():
         split = benchmark.split(name)
-        if blended := blend(task.problem, task.trials, benchmark.protocol.blend_steps):
-            best = best_members(split, task.trials, blended)
+        if blended := blend(split.problem, own, benchmark.protocol.blend_steps):
+            best = best_members(split, own, blended)
             members = [
                 [configs.index(each.config), float(f"{each.score:.4g}"), round(each.rank)] for each in best
             ]
@@ -87,12 +98,17 @@ def shipped(
                 "regression": split.task.regression,
                 "metadata": split.metadata,
             }
-            supports.append(about | {"members": members})
-    left_out = {
-        benchmark.tasks[name].label: {sizes[name]: numbers}
-        for name, numbers in leaving_one_out(past, "by size", price).items()
-    }
-    return {"lists": lists, "leaving_out": left_out, "candidates": configs, "supports": supports}
+            found.append(about | {"members": members})
+    return found
+
+
+def write(file: Path, contents: dict[str, Any]) -> None:
+    """With a line for each candidate and support, so that a diff can be read."""
+    text = json.dumps(contents, default=plain, separators=(",", ":"))
+    with atomic(file) as scratch:
+        scratch.write_text(
+            text.replace('{"family"', '\n{"family"').replace('{"name"', '\n{"name"') + "\n", "utf-8"
+        )
 
 
 def build(run: Run, parameters: Mapping[str, Any], file: Path) -> pd.DataFrame:
@@ -102,11 +118,7 @@ def build(run: Run, parameters: Mapping[str, Any], file: Path) -> pd.DataFrame:
     configs = candidates.draw(Space.named("tuned"), parameters["candidates"])
     trials = candidates.train(benchmark, names, configs)
     past = {name: PastTask(benchmark.split(name).problem, trials[name]) for name in names}
-    text = json.dumps(shipped(benchmark, configs, past, price), default=plain, separators=(",", ":"))
-    with atomic(file) as scratch:  # a line for each candidate and support, so that a diff can be read
-        scratch.write_text(
-            text.replace('{"family"', '\n{"family"').replace('{"name"', '\n{"name"') + "\n", "utf-8"
-        )
+    write(file, shipped(benchmark, configs, past, price))
     return run.save_table("choices", compare_choices(past, len(configs), price, protocol.blend_steps))
 
 

@@ -18,11 +18,15 @@ def draw(space: Space, counts: Mapping[str, int]) -> list[Config]:
     )
 
 
-def train(benchmark: Benchmark, names: list[str], configs: list[Config]) -> dict[str, list[Trial]]:
+def train(
+    benchmark: Benchmark, names: list[str], configs: list[Config], scored_rows: int | None = None
+) -> dict[str, list[Trial]]:
+    """On every fold, or on as many as it takes to score so many rows."""
     with benchmark.trainer() as trainer:
 
         def one(name: str) -> tuple[str, list[Trial]]:
-            return name, trainer.train(benchmark.split(name).problem, configs)
+            problem = benchmark.split(name).problem
+            return name, trainer.train(problem, configs, scored_rows and problem.folds_needed(scored_rows))
 
         trials = dict(
             progress(trainer.workers.side_by_side(one, names), "candidates on each task", len(names))

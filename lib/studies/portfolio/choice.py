@@ -20,6 +20,7 @@ class PastTask:
 
     problem: Problem
     trials: Sequence[Trial]
+    say: float = 1.0  # its weight among the tasks
     _next: dict[Chosen, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def losses_after(self, chosen: Chosen) -> np.ndarray:
@@ -62,18 +63,27 @@ class PastTask:
         return self.problem.metric.part(self.problem.target, self.trials[number].out_of_fold.astype(float))
 
 
-def choose(tasks: Sequence[PastTask], allowed: Sequence[int], price: float = 0.0) -> list[int]:
-    """The ordered ten. `price` is the share by which the loss must fall to be worth twice the CPU time."""
+def choose(
+    tasks: Sequence[PastTask],
+    allowed: Sequence[int],
+    price: float = 0.0,
+    length: int = ENSEMBLE_SIZE,
+    opening: int = ENSEMBLE_SIZE,
+) -> list[int]:
+    """An ordered list, of which the `opening` is always trained whole.
+
+    `price` is the share by which the loss must fall to be worth twice the CPU time.
+    """
     if not tasks:
         raise ValueError("A portfolio needs past tasks, and one of its groups has none.")
     # Against each task's typical fit, so that a fast table has as much say as a slow one.
     costs = np.array([[trial.seconds for trial in task.trials] for task in tasks], float)
     costs /= np.median(costs, axis=1, keepdims=True).clip(1e-6)
     chosen: Chosen = ()
-    while len(chosen) < min(ENSEMBLE_SIZE, len(allowed)):
-        value = np.mean([np.log(task.losses_after(chosen) + 1e-9) for task in tasks], axis=0)
+    while len(chosen) < min(length, len(allowed)):
+        value = np.mean([task.say * np.log(task.losses_after(chosen) + 1e-9) for task in tasks], axis=0)
         # The places that are still open will be filled too, with fits of about the typical cost.
-        total = costs + costs[:, list(chosen)].sum(axis=1, keepdims=True) + ENSEMBLE_SIZE - len(chosen) - 1
+        total = costs + costs[:, list(chosen)].sum(axis=1, keepdims=True) + max(opening - len(chosen) - 1, 0)
         value += price * np.log2(total.clip(1e-6)).mean(axis=0)
         chosen += (min((number for number in allowed if number not in chosen), key=value.__getitem__),)
     return list(chosen)

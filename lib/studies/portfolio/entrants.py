@@ -15,7 +15,7 @@ VERSION = 2
 
 
 def tuned(benchmark: Benchmark) -> list[Entrant]:
-    """The list that `metablend fit` gives each task's rows. Its own folds, not ours, decide which."""
+    """The tuned ten for each task. The size of its list is decided as `metablend fit` would decide it."""
     benchmark.run.watch(portfolio.FILE)
 
     def configs(split: Split) -> list[Config]:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from lib import cli
+from lib.automl.proposals import Proposals
 from lib.automl.training import BLEND_STEPS
 from lib.ensemble.blending import blend
 from lib.studies import suites
@@ -14,7 +15,7 @@ from tests.problems import table
 
 
 @pytest.mark.parametrize("kind", ["regression", "binary"])
-def test_notebook_09s_portfolio_and_the_command_give_the_same_predictions(kind, run, tmp_path, monkeypatch):
+def test_the_benchmark_and_the_command_predict_alike_from_one_list(kind, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WORKERS", "1")
     (rows := table(kind)).to_csv("all.csv", index=False)
@@ -24,12 +25,15 @@ def test_notebook_09s_portfolio_and_the_command_give_the_same_predictions(kind, 
     benchmark = Benchmark(run, protocol, [task])
     problem, [entrant] = benchmark.split(task.name).problem, entrants.tuned(benchmark)
     with benchmark.trainer() as trainer:
-        expected = blend(problem, trainer.train(problem, entrant.configs), protocol.blend_steps).queries
+        trials = trainer.train(problem, entrant.configs)
+        expected = blend(problem, trials, protocol.blend_steps, smooth=True).queries
 
     training, held_out = split_rows(len(rows), protocol)
     rows.iloc[training].assign(fold=problem.folds[0]).to_csv("train.csv", index=False)
     rows.iloc[held_out].to_csv("test.csv", index=False)
-    assert cli.run(cli.parse(["fit", "train.csv", "--target", "y", "--fold", "fold", "--out", "m.mb"])) == 0
+    (tmp_path / "list.json").write_text(Proposals("given", entrant.configs).as_reply())
+    line = "fit train.csv --target y --fold fold --configs list.json --no-portfolio --out m.mb"
+    assert cli.run(cli.parse(line.split())) == 0
     assert (
         cli.run(
             cli.parse(["predict", "m.mb", "test.csv", "--out", "p.csv", *["--proba"] * (kind == "binary")])

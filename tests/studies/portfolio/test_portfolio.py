@@ -60,7 +60,7 @@ def test_the_good_ones_among_thirty_candidates_come_first():
     assert len(set(chosen)) == 10 and set(chosen[:8]) < set(good)  # a ninth adds too little to count
 
 
-def test_the_benchmark_scores_the_list_that_fit_gives(run):
+def test_the_benchmark_picks_a_lists_size_as_fit_does(run):
     protocol = Protocol(**read_parameters(ROOT / "params/full/03_kaggle_metadata.yaml") | {"suite": "open"})
     benchmark = Benchmark(run, protocol, ["Computers", "OJ"])  # 3,000 and 856 training rows
     for entrant in entrants.tuned(benchmark):

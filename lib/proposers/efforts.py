@@ -1,0 +1,62 @@
+"""The lists that `fit` goes down, and the examples for a language model. `make efforts` learns them."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lib.ensemble.problem import Problem
+from lib.ensemble.space import Config
+from lib.proposers.portfolio import bounded, size_of, supports_in
+from lib.proposers.supports import Support
+
+FILE = Path(__file__).with_name("efforts.json")
+FAST = 8  # of a list, which every effort trains
+# A booster's round costs as much again for each class, so slow rates and strong penalties are bounded.
+WITH_MANY_CLASSES: dict[str, dict[str, tuple[float, float]]] = {
+    "catboost": {"max_depth": (0, 4), "l2_leaf_reg": (0, 1)},
+    "lgbm": {"learning_rate": (0.1, 1), "reg_lambda": (0, 1)},
+    "xgboost": {"learning_rate": (0.12, 1), "reg_lambda": (0, 1), "min_child_weight": (0, 1)},
+}
+_BOOSTER: dict[str, Callable[[Any], Any]] = {
+    "learning_rate": lambda rate: round(rate / 3, 5),
+    "n_estimators": lambda rounds: 3 * rounds,
+    "patience": lambda rounds: 3 * rounds,
+}
+SLOWER: dict[str, dict[str, Callable[[Any], Any]]] = {
+    "catboost": _BOOSTER,
+    "lgbm": _BOOSTER,
+    "xgboost": _BOOSTER,
+    "skmlp": {
+        "layers": lambda layers: "-".join(str(min(2 * int(width), 512)) for width in layers.split("-")),
+        "learning_rate_init": lambda rate: rate / 2,
+        "max_iter": lambda epochs: 2 * epochs,
+        "patience": lambda epochs: 2 * epochs,
+    },
+    "kernel": {"centres": lambda centres: min(3 * centres, 2400)},
+    "forest": {"n_estimators": lambda trees: min(3 * trees, 120)},
+}
+
+
+def listed(problem: Problem) -> list[Config]:
+    """The list for a table of this size, in order."""
+    configs = [Config(**_shipped()["candidates"][number]) for number in _shipped()["lists"][size_of(problem)]]
+    return [bounded(each, WITH_MANY_CLASSES) for each in configs] if len(problem.classes) > 2 else configs
+
+
+def slower(config: Config) -> Config:
+    """The same model at about three times the cost. One that has no such form comes back as it is."""
+    if not (changes := SLOWER.get(config.family)):
+        return config
+    values = {name: changes.get(name, lambda same: same)(value) for name, value in config.values.items()}
+    return Config(config.family, values)
+
+
+def shipped_supports() -> list[Support]:
+    return supports_in(_shipped())
+
+
+@cache
+def _shipped() -> dict[str, Any]:
+    return json.loads(FILE.read_text("utf-8"))

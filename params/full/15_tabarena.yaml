@@ -1,0 +1,3 @@
+profile: full
+efforts: {fast: null}
+threads: 1

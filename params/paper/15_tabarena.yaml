@@ -1,0 +1,3 @@
+profile: paper
+efforts: {fast: null, good: null, best: null}
+threads: 2

@@ -1,0 +1,3 @@
+profile: quick
+efforts: {fast: 1000}
+threads: 1
