@@ -5,10 +5,12 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import threadpool_limits
 
 from lib.cores import one_blas_thread
 from lib.ensemble.fitting import forget_folds
@@ -98,13 +100,17 @@ class Threads(Workers):
         imports: Sequence[Sequence[str]] = (),
         hurry: Callable[[], Any] = bool,
     ) -> Iterator[tuple[int, R]]:
-        with one_blas_thread(), ThreadPoolExecutor(self.count) as pool:
+        with one_blas_thread(), ExitStack() as limits, ThreadPoolExecutor(self.count) as pool:
             try:
-                futures = []
+                futures, imported = [], set[str]()
                 for index, job in enumerate(jobs):
                     # On one thread, where they cannot deadlock, while the first fits run.
-                    for module in imports[index] if imports else ():
-                        importlib.import_module(module)
+                    for module in (
+                        [each for each in imports[index] if each not in imported] if imports else ()
+                    ):
+                        imported.add(importlib.import_module(module).__name__)
+                        if module == "scipy.optimize":  # it brings a BLAS of its own
+                            limits.enter_context(threadpool_limits(1, "blas"))
                     futures.append(pool.submit(_numbered, index, function, *job))
                 yield from (future.result() for future in as_completed(futures))
             except BaseException:

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lib.automl.model_file import load_model
-from lib.automl.scoring import score_on
+from lib.automl.scoring import evaluation
 from lib.automl.table import Table
 from lib.proposers import efforts
 from lib.studies import plots, record
@@ -80,7 +80,7 @@ def fit_and_score(run: Run, task: Mapping[Any, Any], effort: str, threads: int) 
             raise RuntimeError(f"{name}: {ended.stderr}")
         seconds, model, size = _cpu_of_children() - before, load_model(file), file.stat().st_size
     test, metric = read_file(folder / "test.csv.gz"), METRICS[task["metric"]]
-    score = score_on(model, Table(test.frame, test.frame[model.target], dialect=test.dialect))
+    score = evaluation(model, Table(test.frame, test.frame[model.target], dialect=test.dialect))["score"]
     # A metric's `score` is its own inverse, so it also turns a score back into an error.
     errors = {"error": metric.score(score), "reported_error": metric.score(model.summary.score)}
     costs = {"cpu_seconds": seconds, "megabytes": size / 1e6, "models": len(model.summary.leaderboard)}

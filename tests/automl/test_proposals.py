@@ -15,9 +15,11 @@ from lib.tables.metadata import describe
 from tests.llm.stand_in import completion, serving
 from tests.problems import table
 
-SPACE = Space.named("tuned")
+SPACE = Space.named("full")
 FIRST = SPACE.at("lgbm", dict.fromkeys(SPACE.grid("lgbm"), -1))
-REPLY = json.dumps({"reasoning": "Small table.\x1b[2J", "models": [["lgbm", *FIRST.values.values()]]})
+REPLY = json.dumps(
+    {"reasoning": "Small table.\x1b[2J", "models": [["lgbm", *map(FIRST.values.get, SPACE.grid("lgbm"))]]}
+)
 
 
 @pytest.fixture(autouse=True)
