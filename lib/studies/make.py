@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from contextlib import suppress
 from typing import IO
 
 from lib.studies import notebook as notebooks
+from lib.studies.command import plain_exits
 from lib.studies.notebook import ROOT
 from lib.studies.parameters import ParameterError, models_in
 from lib.studies.record import Folders
@@ -109,15 +109,11 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := {*arguments.targets} - {*notebooks.names()}:
         parser.error(f"There is no notebook {min(unknown)}. There are: {', '.join(notebooks.names())}.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        make(Folders.of(arguments.profile), arguments.targets or notebooks.names(), arguments.dry_run)
-    except ParameterError as error:
-        sys.exit(str(error))
+        with plain_exits(ParameterError):
+            make(Folders.of(arguments.profile), arguments.targets or notebooks.names(), arguments.dry_run)
     except Stopped:
         sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command goes on from here.")
 
 
 if __name__ == "__main__":

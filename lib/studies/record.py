@@ -47,6 +47,14 @@ def imported_steps() -> dict[str, int]:
     return {name: version(name) for name in sorted(modules) if "VERSION" in modules[name]}
 
 
+def read_json(file: Path) -> Record:
+    """Empty if the file is absent or damaged, so that what it held is made again."""
+    try:
+        return json.loads(file.read_text("utf-8"))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
 def file_hash(file: Path) -> str:
     """A large file is read again only once its size or its time has changed."""
     stat = file.stat()
@@ -129,10 +137,7 @@ class Folders:
         return str(path)
 
     def record(self, notebook: str) -> Record:
-        try:
-            return json.loads(self.table_file(f"{notebook}/run.json").read_text("utf-8"))
-        except (FileNotFoundError, ValueError):
-            return {}
+        return read_json(self.table_file(f"{notebook}/run.json"))
 
     def changes(self, notebook: str, parameters: Mapping[str, Any]) -> Iterator[str]:
         """How `parameters`, and all else that a notebook's tables were made from, differ from its record."""

@@ -16,7 +16,7 @@ from lib.studies import notebook as notebooks
 from lib.studies.notebook import ROOT
 from lib.studies.parameters import models_in, values_in
 from lib.studies.published import Refused, check_parameters
-from lib.studies.record import Folders, code_hash, contents, file_hash, folder, imported_steps
+from lib.studies.record import Folders, code_hash, contents, file_hash, folder, imported_steps, read_json
 
 LIBRARIES = (
     *("metablend", "numpy", "scikit-learn", "catboost", "lightgbm", "xgboost", "xgboost-cpu"),
@@ -100,11 +100,8 @@ class Run:
 
     def load_part(self, name: str, stamp: Any, section: str = "parts") -> Any:
         """What `save_part` left under an equal stamp, or None. The stamp holds all that decides it."""
-        try:
-            part = json.loads(self.part_file(section, name).read_text("utf-8"))
-        except (FileNotFoundError, ValueError):
-            return None
-        return part["result"] if part["stamp"] == digest(stamp) else None
+        part = read_json(self.part_file(section, name))
+        return part["result"] if part.get("stamp") == digest(stamp) else None
 
     def save_part(self, name: str, stamp: Any, result: Any, section: str = "parts") -> Any:
         """Keep a small piece of a long run, and return it as `load_part` would."""
@@ -121,13 +118,12 @@ class Run:
 
     def destination(self, file: str) -> Path:
         """Where to write a file of the output folder: under scratch/, unless the notebook itself asks."""
-        guarded, published = notebooks.exists(self.notebook), self.folders.published
-        if not guarded or self.is_own(self.notebook):
+        if not notebooks.exists(self.notebook) or self.is_own(self.notebook):
             check_parameters(self.folders, self.notebook, self.parameters)
             self.log.in_scratch.discard(file)
             return self.outputs / file
         cause = f"code has run that is not in notebooks/{self.notebook}.ipynb as it is saved"
-        if published:
+        if self.folders.published:
             raise Refused(cause)
         self._notice(
             f"Saving under scratch/ in the output folder, since {cause}. To replace its tables, "

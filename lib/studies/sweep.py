@@ -1,7 +1,6 @@
 """Run notebooks once for each combination of values: `python -m lib.studies.sweep SWEEP.yaml`."""
 
 import argparse
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 
 from lib.store import atomic
 from lib.studies import make
+from lib.studies.command import plain_exits
 from lib.studies.parameters import ParameterError
 from lib.studies.run import Run, open_run
 from lib.studies.sweep_plan import Plan, Point, SweepError, read_plan
@@ -75,13 +75,9 @@ def main() -> None:
         "--profile", default="quick", help="whose parameters and tables the points start from"
     )
     arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    faults = SweepError, ParameterError, make.Stopped, yaml.YAMLError, UnicodeError, OSError
+    with plain_exits(*faults, prefix=f"{arguments.file}: "):
         report = sweep(read_plan(arguments.file), arguments.file.stem, arguments.profile)
-    except (SweepError, ParameterError, make.Stopped, yaml.YAMLError, UnicodeError, OSError) as error:
-        sys.exit(f"{arguments.file}: {error}")
-    except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command goes on from here.")
     if len(failed := report[report["status"] == "failed"]):
         lines = [f"  points/{row['point']}: {row['error']}" for _, row in failed.iterrows()]
         sys.exit("\n".join([f"{len(failed)} of {len(report)} points failed, and have no rows:", *lines]))

@@ -3,7 +3,6 @@
 # This is not __main__.py, because the client takes any kaggle/__main__.py for its own command.
 
 import argparse
-import sys
 from collections.abc import Mapping, Sequence
 
 from filelock import FileLock, Timeout
@@ -11,6 +10,7 @@ from filelock import FileLock, Timeout
 from lib.studies import suites
 from lib.studies.benchmark import results
 from lib.studies.benchmark.protocol import Benchmark
+from lib.studies.command import plain_exits
 from lib.studies.kaggle import ranks
 from lib.studies.kaggle.client import Kaggle
 from lib.studies.kaggle.download import download_all
@@ -75,15 +75,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.add_argument(f"--{name}", type=_names, default=[], help="with commas between; all by default")
     given = vars(parser.parse_args(arguments))
     run = open_run("kaggle", given["profile"])
-    try:
+    with plain_exits(RuntimeError, ValueError, OSError):
         if given["command"] == "data":
             download_all(Kaggle(), suites.select("kaggle", given["tasks"] or None), run.data)
         else:
             write_and_send(run, given, Kaggle() if given["command"] == "submit" else None)
-    except (RuntimeError, ValueError, OSError) as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Stopped. The same command resumes.")
 
 
 if __name__ == "__main__":

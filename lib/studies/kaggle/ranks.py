@@ -50,24 +50,27 @@ def current(run: Run, notebooks: Iterable[str]) -> pd.DataFrame:
 
 def update(run: Run, notebooks: Iterable[str], ledger: Ledger, files: Sequence[File]) -> None:
     """Rank the files that the ledger has scores for, beside all earlier rows: one may come to hold again."""
-    scored = [(file, verdict) for file in files if (verdict := ledger.get(file))]
-    scored = [(file, verdict) for file, verdict in scored if verdict.private_score is not None]
+    scored = [
+        (file, verdict.private_score, verdict.public_score)
+        for file in files
+        if (verdict := ledger.get(file)) and verdict.private_score is not None
+    ]
     if not scored and not run.has_table(TABLE):
         return
     fields = {}
-    for task in dict.fromkeys(file.task for file, _ in scored):
+    for task in dict.fromkeys(file.task for file, *_ in scored):
         if leaderboard.path_of(task, run.data).exists():
             fields[task] = leaderboard.read(task, run.data)
         else:
             print(f"{task.name} has no leaderboard, so no p_rank. Run `make kaggle-data TASKS={task.name}`.")
     rows = []
-    for file, verdict in scored:
-        entry, score = file.entry, verdict.private_score
+    for file, private, public in scored:
+        entry = file.entry
         row = {"task": entry.task, "blend": entry.blend, "recipe": entry.recipe, "rows": file.rows}
         about = {"sha256": file.sha256, "models": len(entry.configs), "failed": len(file.failures)}
-        result = {"private_score": score, "public_score": verdict.public_score}
-        if score is not None and (field := fields.get(file.task)) is not None:
-            result |= {"p_rank": leaderboard.p_rank(file.task, score, field), "teams": len(field)}
+        result = {"private_score": private, "public_score": public}
+        if (field := fields.get(file.task)) is not None:
+            result |= {"p_rank": leaderboard.p_rank(file.task, private, field), "teams": len(field)}
         rows.append(row | about | result)
     earlier = run.table(TABLE).to_dict("records") if run.has_table(TABLE) else []
     # The newest row of a file stays, unless a missing leaderboard has left only an earlier one with a p_rank.

@@ -18,9 +18,14 @@ TOO_FEW = "too few answers, or no variation in them"
 GAINS = {"total": (NONE, RELATED), "format": (NONE, UNRELATED), "learning": (UNRELATED, RELATED)}
 
 
+def related(trials: pd.DataFrame) -> pd.DataFrame:
+    """The paper's setting, where all tasks are related."""
+    return trials[trials["context"] == RELATED]
+
+
 def first_episode(trials: pd.DataFrame) -> pd.DataFrame:
     """The first agent's answers in the first episode, with related tasks."""
-    own = trials[(trials["agent"] == trials["agent"].iloc[0]) & (trials["context"] == RELATED)]
+    own = related(trials[trials["agent"] == trials["agent"].iloc[0]])
     return own[own["episode"] == own["episode"].min()]
 
 
@@ -105,13 +110,19 @@ def effects(table: pd.DataFrame, outcome: str, predictors: Sequence[str], standa
     return coefficients(fit, predictors, rows)
 
 
-def task_effects(related: pd.DataFrame, outcome: str, standardise: bool) -> list[Row]:
-    """The regression on trial and task, then that with similarity too, which no first task has."""
-    return [
-        {"regression": " + ".join(predictors)} | row
-        for predictors in (["trial", "task"], ["trial", "task", "similarity"])
-        for row in effects(related, outcome, predictors, standardise)
-    ]
+def task_effects(
+    trials: pd.DataFrame, outcome: str, standardise: bool, by: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Each agent's regression on trial and task, then that with similarity too, which no first task has."""
+
+    def regressions(group: pd.DataFrame) -> list[Row]:
+        return [
+            {"regression": " + ".join(predictors)} | row
+            for predictors in (["trial", "task"], ["trial", "task", "similarity"])
+            for row in effects(group, outcome, predictors, standardise)
+        ]
+
+    return per_agent(related(trials), regressions, by)
 
 
 def can_fit(rows: pd.DataFrame, response: pd.Series, design: pd.DataFrame) -> bool:
@@ -135,9 +146,8 @@ def coefficients(fit: Any, terms: Sequence[str], rows: pd.DataFrame, note: str =
     if fit is None:
         found = pd.DataFrame(np.nan, index=terms, columns=columns)
     else:
-        found = pd.concat([fit.params, fit.conf_int(1 - LEVEL), fit.pvalues], axis=1).set_axis(
-            columns, axis=1
-        )
+        found = pd.concat([fit.params, fit.conf_int(1 - LEVEL), fit.pvalues], axis=1)
+        found.columns = columns
     if rows["episode"].nunique() < FEWEST_CLUSTERS:
         found[["low", "high", "p"]] = np.nan
     size = {"episodes": rows["episode"].nunique(), "answers": len(rows), "note": note}

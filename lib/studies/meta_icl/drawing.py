@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lib.studies.meta_icl.analysis import LEVEL, means
+from lib.studies.meta_icl.analysis import LEVEL, means, related
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED
 from lib.studies.plots import MARKERS, PALETTE, panels
 
@@ -19,13 +19,13 @@ MODEL_SERIES = 2  # a model after related tasks has this colour in every panel
 PANEL = (3.9, 3.6)
 
 
-def model_agents(table: pd.DataFrame) -> list[str]:
-    return list(table.loc[table["model"].notna(), "agent"].unique())
+def _colour_and_marker(series: int) -> tuple[tuple[float, ...], str]:
+    return PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
 
 
 def model_rows(table: pd.DataFrame, titles: Sequence[str]) -> tuple[Figure, dict[str, Sequence[Axes]]]:
     """A figure with titled panels for each language model. Four in a line would be too small to read."""
-    agents = model_agents(table)
+    agents = table.loc[table["model"].notna(), "agent"].unique()
     lines = 2 if len(titles) == 4 else 1
     figure, axes = panels(len(agents) * lines, len(titles) // lines, PANEL if lines == 1 else (4.8, 3.8))
     rows = dict(zip(agents, axes.reshape(len(agents), -1), strict=True))
@@ -42,7 +42,7 @@ def curve(axes: Axes, rows: pd.DataFrame, x: str, value: str, label: str, series
         unscored = f" ({missing} of {len(rows)} unscored)" if (missing := rows[value].isna().sum()) else ""
         summary = means(rows, value, [x]).sort_values(x)
         place = summary[x] + 0.07 * (series - MODEL_SERIES)  # side by side, so that equal curves stay apart
-        colour, marker = PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
+        colour, marker = _colour_and_marker(series)
         axes.plot(place, summary["mean"], marker + style, color=colour, markersize=4, label=label + unscored)
         axes.vlines(place, summary["low"], summary["high"], color=colour, alpha=0.5, linewidth=1)
     elif not rows.empty:
@@ -64,11 +64,11 @@ def baseline_curves(axes: Axes, rows: pd.DataFrame, x: str, value: str) -> None:
 
 def learning_panels(axes: Sequence[Axes], trials: pd.DataFrame, agent: str, value: str, label: str) -> None:
     """A model and the baselines, in two panels: the last task by trial, and then all tasks."""
-    own, related = trials[trials["agent"] == agent], trials[trials["context"] == RELATED]
+    own = trials[trials["agent"] == agent]
     context_curves(axes[0], own, value)
-    baseline_curves(axes[0], related[related["task"] == own["task"].max()], "trial", value)
-    curve(axes[1], own[own["context"] == RELATED], "task", value, "the model", MODEL_SERIES)
-    baseline_curves(axes[1], related, "task", value)
+    baseline_curves(axes[0], related(trials[trials["task"] == own["task"].max()]), "trial", value)
+    curve(axes[1], related(own), "task", value, "the model", MODEL_SERIES)
+    baseline_curves(axes[1], related(trials), "task", value)
     for panel, x in zip(axes, ("trial", "task"), strict=False):
         finish(panel, x, label + INTERVAL, floor=0)
 
@@ -90,8 +90,7 @@ def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: st
     groups = table.groupby(series, sort=False)
     for index, (name, group) in enumerate(groups):
         x = group[term].map(terms.index) + 0.6 * ((index + 0.5) / len(groups) - 0.5)
-        shade = index if len(groups) > 1 else MODEL_SERIES
-        colour, marker = PALETTE[shade % len(PALETTE)], MARKERS[shade % len(MARKERS)]
+        colour, marker = _colour_and_marker(index if len(groups) > 1 else MODEL_SERIES)
         axes.vlines(x, group["low"], group["high"], color=colour)
         suffix = "" if group["estimate"].notna().any() else " (no estimate)"
         axes.plot(x, group["estimate"], marker, color=colour, markersize=5, label=f"{name}{suffix}")

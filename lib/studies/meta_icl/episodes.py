@@ -6,7 +6,6 @@ A *plan* is a dataclass that holds every random draw of one history. A *script* 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -24,6 +23,7 @@ T = TypeVar("T")
 Plan = TypeVar("Plan")
 Records = dict[str, list[Row]]  # one history's rows, by table
 Tables = dict[str, pd.DataFrame]
+Script = Callable[[Player, Plan], Dialogue[Records]]
 
 VERSION = 1  # of how every game is played: this module, player.py and design.py
 PLANS_IN_A_PART = 60
@@ -57,30 +57,27 @@ def side_by_side(llm: LLM, episodes: Iterable[Dialogue[T]]) -> Iterator[T]:
 
 
 def play(
-    run: Run,
-    models: Sequence[Mapping[str, Any]],
-    script: Callable[[Player, Plan], Dialogue[Records]],
-    plans: Sequence[Plan],
+    run: Run, models: Sequence[Mapping[str, Any]], script: Script[Plan], plans: Sequence[Plan]
 ) -> Tables:
     """Every model plays every plan. The rows gain `agent`, a short label, and `model`."""
-    steps = version(__name__, script.__module__, "lib.llm")
     with ExitStack() as stack:  # a faulty entry is found now, not after the others have run for hours
         distinct(models=[stack.enter_context(open_player(run, spec)).agent for spec in models])
     results = []
     for spec in models:
         with open_player(run, spec) as player:
-            compute = partial(_play_all, player, script)
-            llm = player.llm
-            stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, steps]
-            tables = in_parts(run, player.agent, plans, compute, stamp)
-            results.append(labelled(tables, player.agent, llm.name))
+            results.append(_play_one(run, player, script, plans))
     return joined(results)
 
 
-def _play_all(
-    player: Player, script: Callable[[Player, Plan], Dialogue[Records]], plans: Sequence[Plan]
-) -> Iterator[Records]:
-    return side_by_side(player.llm, (script(player, plan) for plan in plans))
+def _play_one(run: Run, player: Player, script: Script[Plan], plans: Sequence[Plan]) -> Tables:
+    llm, steps = player.llm, version(__name__, script.__module__, "lib.llm")
+
+    def compute(todo: Sequence[Plan]) -> Iterator[Records]:
+        return side_by_side(llm, (script(player, plan) for plan in todo))
+
+    stamp = [llm.identity, llm.uses_schema, llm.context_tokens, player.chat, steps]
+    tables = in_parts(run, player.agent, plans, compute, stamp)
+    return {name: table.assign(agent=player.agent, model=llm.name) for name, table in tables.items()}
 
 
 def in_parts(
@@ -119,10 +116,6 @@ def tabulated(histories: Iterable[Records]) -> Tables:
         for name, more in records.items():
             rows.setdefault(name, []).extend(more)
     return {name: pd.DataFrame(found) for name, found in rows.items() if found}
-
-
-def labelled(tables: Tables, agent: str, model: str) -> Tables:
-    return {name: table.assign(agent=agent, model=model) for name, table in tables.items()}
 
 
 def joined(results: Sequence[Tables]) -> Tables:

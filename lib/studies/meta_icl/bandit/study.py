@@ -9,7 +9,6 @@ from lib.studies.meta_icl import analysis
 from lib.studies.meta_icl.bandit.agents import play_baselines
 from lib.studies.meta_icl.bandit.game import Plan, script
 from lib.studies.meta_icl.bandit.probit import probit
-from lib.studies.meta_icl.design import RELATED
 from lib.studies.meta_icl.episodes import play
 from lib.studies.run import Run
 
@@ -26,19 +25,15 @@ def run_episodes(
 def regrets(trials: pd.DataFrame, by: str) -> pd.DataFrame:
     """Mean regret by "task" or by "trial" in the paper's setting, where all tasks are related."""
     by_probability = ("chosen_by", lambda ways: (ways == "probability").sum())
-    related = trials[trials["context"] == RELATED]
-    return analysis.summary(related, "regret", [by], chosen_by_probability=by_probability)
+    return analysis.summary(analysis.related(trials), "regret", [by], chosen_by_probability=by_probability)
 
 
 def effects(trials: pd.DataFrame) -> pd.DataFrame:
-    return analysis.per_agent(
-        trials[trials["context"] == RELATED],
-        lambda group: analysis.task_effects(group, "regret", standardise=True),
-    )
+    return analysis.task_effects(trials, "regret", standardise=True)
 
 
 def strategies(trials: pd.DataFrame) -> pd.DataFrame:
-    return analysis.per_agent(trials[trials["context"] == RELATED], probit)
+    return analysis.per_agent(analysis.related(trials), probit)
 
 
 def gains(trials: pd.DataFrame) -> pd.DataFrame:

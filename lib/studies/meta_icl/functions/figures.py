@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.polynomial.polynomial import polyval
 
 from lib.studies.meta_icl import drawing
-from lib.studies.meta_icl.design import RELATED
+from lib.studies.meta_icl.analysis import related
 from lib.studies.meta_icl.functions import study
 from lib.studies.meta_icl.functions.game import FAMILIES, NOISE_SD
 from lib.studies.plots import panels
@@ -18,7 +18,7 @@ ERROR = "mean absolute error"
 
 def plot_models(trials: pd.DataFrame) -> Figure:
     """Every agent's error by task, with a panel for each family (Figure 5)."""
-    families = trials[trials["context"] == RELATED].groupby("family", sort=False)
+    families = related(trials).groupby("family", sort=False)
     figure, axes = panels(1, len(families))
     for panel, (family, rows) in zip(axes, families, strict=True):
         for series, (agent, group) in enumerate(rows.groupby("agent", sort=False)):

@@ -61,20 +61,13 @@ class Plan:
     probe_x: tuple[int, ...] = ()
     first_draw: int = 0
 
-    def task(self, position: int) -> int:
-        return self.last_task - (len(self.machines) - 1 - position)
-
     def is_scored(self, position: int) -> bool:
         """A control's earlier machines are only shown: the history holds true values, never answers."""
         return self.context == RELATED or position == len(self.machines) - 1
 
     def place(self, position: int) -> Row:
-        return {
-            "seed": self.seed,
-            "episode": self.episode,
-            "family": self.family,
-            "task": self.task(position),
-        }
+        task = self.last_task - (len(self.machines) - 1 - position)
+        return {"seed": self.seed, "episode": self.episode, "family": self.family, "task": task}
 
     def row(self, position: int, trial: int, prediction: float) -> Row:
         machine = self.machines[position]

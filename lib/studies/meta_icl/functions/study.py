@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.polynomial.polynomial import polyval
 
 from lib.studies.meta_icl import analysis
-from lib.studies.meta_icl.design import RELATED
 from lib.studies.meta_icl.episodes import play
 from lib.studies.meta_icl.functions.baselines import play_baselines
 from lib.studies.meta_icl.functions.game import FAMILIES, Plan, script
@@ -25,15 +24,11 @@ def run_episodes(
 
 def errors(trials: pd.DataFrame, by: str) -> pd.DataFrame:
     """Errors by "task" or by "trial" in the paper's setting, where all tasks are related."""
-    return analysis.error_summary(trials[trials["context"] == RELATED], ["family", by])
+    return analysis.error_summary(analysis.related(trials), ["family", by])
 
 
 def effects(trials: pd.DataFrame) -> pd.DataFrame:
-    return analysis.per_agent(
-        trials[trials["context"] == RELATED],
-        lambda group: analysis.task_effects(group, "absolute_error", standardise=False),
-        ["family"],
-    )
+    return analysis.task_effects(trials, "absolute_error", standardise=False, by=["family"])
 
 
 def gains(trials: pd.DataFrame) -> pd.DataFrame:

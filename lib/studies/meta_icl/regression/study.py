@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from lib.studies.meta_icl import analysis
-from lib.studies.meta_icl.design import RELATED
 from lib.studies.meta_icl.episodes import play
 from lib.studies.meta_icl.regression.baselines import play_baselines
 from lib.studies.meta_icl.regression.game import Plan, script
@@ -36,7 +35,7 @@ def extremes(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def effects(trials: pd.DataFrame) -> pd.DataFrame:
-    related = trials.assign(square=trials["capped_error"] ** 2)[trials["context"] == RELATED]
+    related = analysis.related(trials.assign(square=trials["capped_error"] ** 2))
     return analysis.per_agent(
         related, lambda group: analysis.effects(group, "square", ["trial", "similarity"], standardise=True)
     )
