@@ -10,13 +10,12 @@ from typing import IO
 
 from lib.studies import notebook as notebooks
 from lib.studies.command import plain_exits
-from lib.studies.notebook import ROOT
+from lib.studies.notebook import FIGURES, ROOT
 from lib.studies.parameters import ParameterError, models_in
 from lib.studies.record import Folders
 
 # What must have run before a notebook's first run, by number. The figures come after everything.
 AFTER = {"04": "03", "05": "04", "06": "05", "07": "06", "08": "06", "09": "06"}
-FIGURES = "14_figures"
 
 
 class Stopped(RuntimeError):

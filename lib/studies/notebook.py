@@ -10,6 +10,7 @@ from typing import Any, Self
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = ROOT / "notebooks"
+FIGURES = "14_figures"
 
 
 def names() -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from lib.store import Store, atomic, digest, plain, write_json
 from lib.studies import notebook as notebooks
-from lib.studies.notebook import ROOT
+from lib.studies.notebook import FIGURES, ROOT
 from lib.studies.parameters import models_in, values_in
 from lib.studies.published import Refused, check_parameters
 from lib.studies.record import Folders, code_hash, contents, file_hash, folder, imported_steps, read_json
@@ -118,11 +118,14 @@ class Run:
 
     def destination(self, file: str) -> Path:
         """Where to write a file of the output folder: under scratch/, unless the notebook itself asks."""
-        if not notebooks.exists(self.notebook) or self.is_own(self.notebook):
-            check_parameters(self.folders, self.notebook, self.parameters)
+        owner = self.notebook
+        if file.startswith("figures/") and not notebooks.exists(owner):  # no run has its own figures/
+            owner = FIGURES
+        if not notebooks.exists(owner) or self.is_own(owner):
+            check_parameters(self.folders, owner, self.parameters)
             self.log.in_scratch.discard(file)
             return self.outputs / file
-        cause = f"code has run that is not in notebooks/{self.notebook}.ipynb as it is saved"
+        cause = f"code has run that is not in notebooks/{owner}.ipynb as it is saved"
         if self.folders.published:
             raise Refused(cause)
         self._notice(

@@ -10,6 +10,7 @@ import pytest
 from lib.studies import make, record
 from lib.studies.meta_icl.mmlu import questions, study
 from lib.studies.notebook import ROOT, Notebook, names
+from lib.studies.plots import publish_table
 from lib.studies.published import Refused
 from lib.studies.run import MissingInput, open_run
 from tests.toy_project import ASK, BLEND, CELLS, DECLARATION, opening
@@ -80,6 +81,13 @@ def test_a_library_call_reads_the_published_tables_and_cannot_replace_them(publi
     assert len(open_run("scratch", "full").table(f"{BLEND}/scores")) > 1
     with pytest.raises(Refused, match=r"OUTPUT_DIR.*look at the published"):
         run.save_table("scores", TABLE)
+    assert files_in(published) == before
+
+
+def test_looking_at_the_published_tables_replaces_none_of_the_figures_tables(published):
+    before = files_in(published)
+    with pytest.raises(Refused, match="14_figures"):
+        publish_table(open_run("scratch", "full"), "table_1_methods", pd.DataFrame.head, f"{BLEND}/scores")
     assert files_in(published) == before
 
 
