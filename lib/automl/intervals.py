@@ -19,17 +19,18 @@ from lib.tables.typed import TypedTable
 FOLDS, STEPS = 3, 1000
 ROWS = (500, 15_000)  # bounds on the rows that `CELLS` allow
 CELLS = 1_000_000
-LEAST_SHARE = 0.02  # of the mean error. It is added to each expected size, so that none is 0
+LEAST_SHARE = 0.002  # of the mean error. It is added to each expected size, so that none is 0
 # Near the gamma loss, which minds a share of a small error as much as that share of a large one.
-SIZE_METRIC = METRICS["tweedie"].at(1.8)
+SIZE_METRIC = METRICS["tweedie"].at(1.95)
 SIZE_MODEL = Config(
     "lgbm",
     {
         "recipe": "native",
         "n_estimators": 100,
-        "patience": 6,
-        "learning_rate": 0.15,
-        "num_leaves": 6,
+        "patience": 8,
+        "learning_rate": 0.3,
+        "num_leaves": 4,
+        "extra_trees": True,  # random cuts give a smoother size, from so noisy a target
         "min_data_in_leaf": 30,
         "max_bin": 31,
     },

@@ -143,9 +143,12 @@ def _floor(problem: Problem) -> float | None:
 
 def _absences(trials: list[Trial]) -> list[str]:
     notes = (
-        f"{trial.config.values.get('name', trial.config.family)} {trial.status}: {trial.reason.rstrip('.')}."
+        f"{trial.config.values.get('name', trial.config.family)} "
+        + ": ".join(filter(None, [trial.status.replace("out of", "ran out of"), trial.reason.rstrip(".")]))
+        + "."
         for trial in trials
-        if trial.status == "sat out" or (trial.status == "failed" and trial.config.family == "extra")
+        if trial.status == "sat out"
+        or (trial.status in ("failed", "out of time") and trial.config.family == "extra")
     )
     return list(dict.fromkeys(notes))
 

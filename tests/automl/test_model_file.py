@@ -166,7 +166,8 @@ def test_any_edit_of_the_header_is_refused_or_harmless(kind, metablend):
     save_model(fitted(frame := table(kind), folds=2), "whole.mb")
     frame[:30].to_csv("rows.csv", index=False)
     text, rng = zipfile.Path("whole.mb", "model.json").read_text(), np.random.default_rng(0)
-    for *outer, key in places_in(json.loads(text)):
+    places, opened = list(places_in(json.loads(text))), 0
+    for *outer, key in places:
         holder = functools.reduce(operator.getitem, outer, header := json.loads(text))
         holder[key] = [None, "text", -1, 0, 1e308, float("nan"), [], {}, [[]]][rng.integers(9)]
         rewritten("whole.mb", "m.mb", header)
@@ -174,6 +175,8 @@ def test_any_edit_of_the_header_is_refused_or_harmless(kind, metablend):
             model = load_model("m.mb")
             fragment(model), description_text(model)
             Request(model, interval=None if model.classes else 0.5).answer(model.read(frame[:3]))
+            opened += 1
+    assert 0 < opened < len(places) / 2
 
 
 def test_a_file_that_unpacks_without_end_is_refused(saved, tmp_path, monkeypatch):
