@@ -226,10 +226,11 @@ def footnotes(last_rows: Sequence[list[str]], width: int) -> tuple[int, list[str
     A footnote has no more than its first cell, or fewer fields than the table. It is also set off by a blank
     row, or starts as notes do, or is a sentence where a row would have more fields or start with a value.
     """
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in last_rows]
+    filled = [list(filter(None, map(str.strip, row))) for row in last_rows]
 
     def is_narrow(n: int) -> bool:
-        return len(last_rows[n]) < width or filled[n] in ([], [last_rows[n][0].strip()]) or is_marked(n)
+        row = last_rows[n]
+        return len(row) < width or not filled[n] or filled[n] == [row[0].strip()] or is_marked(n)
 
     def is_marked(n: int) -> bool:
         return width <= 2 and n > 0 and not filled[n - 1] and bool(NOTE.fullmatch(filled[n][0]))

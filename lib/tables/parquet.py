@@ -61,7 +61,11 @@ def read_parquet(path: Path, whole: bool, copied: Collection[str] = ()) -> Itera
 def _frame(table: pa.Table, start: int, rows: int, copied: Collection[str]) -> pd.DataFrame:
     """The table's rows from `start` on, of `rows` in all."""
     # Whole numbers with blanks stay whole, so that an id or a label comes back as it was.
-    frame = table.to_pandas(integer_object_nulls=True, use_threads=False)
+    table.validate(full=True)
+    try:
+        frame = table.to_pandas(integer_object_nulls=True, use_threads=False)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise pa.ArrowInvalid(f"what it says of its columns is damaged ({error})") from None
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         # pandas saves an index that counts in steps as its ends alone.
         if (

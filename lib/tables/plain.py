@@ -77,7 +77,7 @@ def _may_be_codes(cells: pa.ChunkedArray, numbers: np.ndarray) -> bool:
         if leading.any() and matches(chunk, r"^0\d+$").any():
             return True
         values, start = numbers[start : start + len(chunk)], start + len(chunk)
-        if trailing.any():
+        if trailing.any() and start == len(chunk):  # the first rows are enough to show two spellings
             head, padded = values[:2000], trailing[:2000]
             padded_fractions = head[padded & np.isfinite(head) & (head != np.floor(head))]
             if len(padded_fractions) and np.isin(padded_fractions, head[~padded]).any():

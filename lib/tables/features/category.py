@@ -49,13 +49,14 @@ class Category:
         }
         if (covered := sum(kept.values()) / cells.rows()) < 0.95:
             notes.append(
-                f"{name!r} has {len(cells.texts):,} values. The {len(kept):,} commonest are categories, "
-                f"and the rest, in {1 - covered:.0%} of its cells, count as missing."
+                f"{name!r} has {len(cells.texts):,} values. The {len(kept):,} commonest are "
+                "categories. The rest, "
+                f"in {1 - covered:.0%} of its cells, are seen only by the models that encode their text."
             )
         misspelt = slips(kept)
         levels = sorted(set(kept) - set(misspelt))
         notes += [f"In {name!r}, {slip!r} is taken for {meant!r}." for slip, meant in misspelt.items()][:1]
-        if pair := lookalikes(levels):
+        if len(levels) <= 100 and (pair := lookalikes(levels)):
             notes.append(f"In {name!r}, {pair[0]!r} and {pair[1]!r} count as different values.")
         return cls(name=name, levels=levels)
 
@@ -68,7 +69,7 @@ class Category:
         return Finder(self.levels, _loose_level)
 
     def encode(self, column: pd.Series, context: Context) -> list[np.ndarray]:
-        cells = context.strings[self.name] = Cells.of(column)
+        cells = Cells.of(column)
         are_numbers = pd.api.types.infer_dtype(column) != "boolean" and typed_numbers(column) is not None
         if are_numbers and column.dtype.kind != "m":
             codes = self._by_value(
@@ -77,6 +78,12 @@ class Category:
         else:
             codes = np.array(list(map(self._by_text, cells.texts)), np.float64)
         self._report(cells, np.isnan(codes), context)
+        # The recipes get each known value as training spelled it.
+        known = np.nan_to_num(codes, nan=-1).astype(int).tolist()
+        texts = [
+            text if code < 0 else self.levels[code] for text, code in zip(cells.texts, known, strict=True)
+        ]
+        context.strings[self.name] = Cells(texts, cells.codes)
         if context.file == FRAME:
             context.notes.extend(self._blanked_by_pandas(column, context.tally))
         return [cells.by_row(codes)]
@@ -120,9 +127,8 @@ class Category:
         texts = cells.where(unknown)
         if texts and self._places_by_value and (rounded := next(filter(ROUNDED.fullmatch, texts), None)):
             raise InputError(
-                f"{self.name!r} holds long codes, but here a spreadsheet has rounded them, as "
-                f"in {rounded!r}. "
-                "Export the table again, with that column formatted as text."
+                f"{self.name!r} holds long codes, but here a spreadsheet has rounded them, as in "
+                f"{rounded!r}. Export the table again, with that column formatted as text."
             )
         if seen := context.tally.add(self.name, unknown=Seen.of(cells, unknown)).unknown:
             context.notes.append(

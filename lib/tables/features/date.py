@@ -109,12 +109,13 @@ class Date(Calendar):
             self.name,
             read=rows.sum(),
             beyond=rows.sum(where=np.abs(1970 + values / 365.2425 - self.century - 50) > 51),
+            short=rows.sum(where=dates.short_years),
             zoned=rows.sum(where=~np.isnan(dates.zones)),
             shifted=rows.sum(where=np.nan_to_num(dates.zones) != 0),
         )
         if not (context.tally.is_last and total.read):
             return
-        if self.short_years and total.beyond and not is_few(total.beyond, total.read):
+        if self.short_years and not total.short and total.beyond and not is_few(total.beyond, total.read):
             raise InputError(
                 f"Training took two-digit years in {self.name!r} to be from {self.century} to "
                 f"{self.century + 99}, but these dates are of another century. {ISO}"
@@ -126,9 +127,8 @@ class Date(Calendar):
         elif self.zone is not None and "hour" in self.parts and not total.zoned:
             if self.several_zones:
                 raise InputError(
-                    f"The times in {self.name!r} had several offsets from UTC in training, and "
-                    "have none here. "
-                    "Write each with its time zone."
+                    f"The times in {self.name!r} had several offsets from UTC in training, and have none "
+                    "here. Write each with its time zone."
                 )
             if self.zone:
                 notes.append(

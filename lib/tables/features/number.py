@@ -1,7 +1,7 @@
 """A column of numbers, booleans or durations."""
 
 import math
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -32,13 +32,14 @@ class Number(Notation):
     @classmethod
     def of(cls, name: str, values: np.ndarray, notation: Notation) -> Self:
         """The scale on which float32 keeps the bulk of `values` apart."""
-        finite = values[np.isfinite(values)]
+        finite = values if (is_finite := np.isfinite(values)).all() else values[is_finite]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
-        largest, sizes = max(-low, high), np.abs(finite[finite != 0])
+        largest, sizes = max(-low, high), np.abs(finite)
         rounded = float(f"{largest:.0e}")
         rounded = min(rounded if rounded >= largest else float(f"{rounded * 1.5:.1e}"), LARGEST)
-        number = cls(name=name, **asdict(replace(notation, largest=rounded)))
-        if len(sizes) and (largest > EXTREME or sizes.min() < 1 / EXTREME):
+        number = cls(name=name, **vars(replace(notation, largest=rounded)))
+        if largest > EXTREME or np.count_nonzero(sizes < 1 / EXTREME) > np.count_nonzero(sizes == 0):
+            sizes = sizes[sizes > 0]
             extreme = int(np.count_nonzero((sizes > EXTREME) | (sizes < 1 / EXTREME)))
             if not is_few(extreme, len(sizes)):
                 return replace(number, log_from=max(float(f"{sizes.min():.0e}"), 5e-324))

@@ -66,4 +66,4 @@ class Pattern:
 
 
 def _form(text: str) -> str:
-    return "".join(NUMBER.sub("#", text.lower().replace("#", "")).split())
+    return "".join(NUMBER.sub("#", text.lower().replace("#", "№")).split())
