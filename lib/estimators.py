@@ -4,8 +4,6 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -115,9 +113,6 @@ class _MetaBlend(BaseEstimator):
         `fold_ids` gives each row's fold, for folds of your own.
         """
         started, options = time.monotonic(), self._options()
-        # Learners look for Polars among the loaded modules, so no thread may find it half loaded.
-        with suppress(ImportError):
-            import_module("polars")
         others = (as_column(each) for each in (sample_weight, groups, times, fold_ids))
         prepared = prepare(Table(as_frame(X, self), self._target(y), *others), options)
         self._tell(wording.task_line(prepared))

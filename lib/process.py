@@ -28,6 +28,10 @@ class LeanLearners:
                 )
 
 
+def learners_are_lean() -> bool:
+    return any(isinstance(finder, LeanLearners) for finder in sys.meta_path)
+
+
 def leave_a_watcher() -> None:
     """Go on in a child process.
 

@@ -3,7 +3,7 @@
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,13 +48,7 @@ class Cluster(Workers):
         self._published: set[str] = set()
         self._publishing = threading.Lock()
 
-    def map(
-        self,
-        function: Callable[..., R],
-        jobs: Jobs,
-        imports: Sequence[Sequence[str]] = (),
-        hurry: Callable[[], Any] = bool,
-    ) -> Iterator[tuple[int, R]]:
+    def map(self, function: Callable[..., R], jobs: Jobs, *_: Any) -> Iterator[tuple[int, R]]:
         if self.client.status != "running":
             raise _scheduler_lost()
         software, finished = _software(function), SimpleQueue[distributed.Future]()

@@ -3,10 +3,11 @@
 import importlib
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any, TypeVar
 
 import joblib
@@ -15,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from lib.cores import one_blas_thread
 from lib.ensemble.fitting import forget_folds
 from lib.ensemble.problem import Problem
+from lib.process import learners_are_lean
 from lib.tables.errors import InputError
 
 T = TypeVar("T")
@@ -29,18 +31,8 @@ class Workers:
         self.count = count or joblib.cpu_count()
         self._stopping = threading.Event()
 
-    def map(
-        self,
-        function: Callable[..., R],
-        jobs: Jobs,
-        imports: Sequence[Sequence[str]] = (),
-        hurry: Callable[[], Any] = bool,
-    ) -> Iterator[tuple[int, R]]:
-        """Yield each job's position and result as it finishes.
-
-        Threads need more: the modules that each job `imports`, and a way to `hurry` those that run
-        after an error.
-        """
+    def map(self, function: Callable[..., R], jobs: Jobs, *_: Any) -> Iterator[tuple[int, R]]:
+        """Yield each job's position and result as it finishes."""
         if not jobs:
             return
         self._check()
@@ -100,17 +92,22 @@ class Threads(Workers):
         imports: Sequence[Sequence[str]] = (),
         hurry: Callable[[], Any] = bool,
     ) -> Iterator[tuple[int, R]]:
+        """Threads also need the modules that each job `imports`, and a way to `hurry` after an error."""
         with one_blas_thread(), ExitStack() as limits, ThreadPoolExecutor(self.count) as pool:
             try:
                 futures, imported = [], set[str]()
-                for index, job in enumerate(jobs):
-                    # On one thread, where they cannot deadlock, while the first fits run.
-                    for module in (
-                        [each for each in imports[index] if each not in imported] if imports else ()
-                    ):
+
+                def load(modules: Iterable[str]) -> None:
+                    for module in (each for each in modules if each not in imported):
                         imported.add(importlib.import_module(module).__name__)
                         if module == "scipy.optimize":  # it brings a BLAS of its own
                             limits.enter_context(threadpool_limits(1, "blas"))
+
+                # A running learner looks in sys.modules for the likes of Polars, which may be half loaded.
+                load(() if learners_are_lean() else chain.from_iterable(imports))
+                for index, job in enumerate(jobs):
+                    # On one thread, where they cannot deadlock, while the first fits run.
+                    load(imports[index] if imports else ())
                     futures.append(pool.submit(_numbered, index, function, *job))
                 yield from (future.result() for future in as_completed(futures))
             except BaseException:

@@ -19,6 +19,7 @@ from lib.tables.numbers import Notation, Numbers
 
 FEW_VALUES = 20  # so few distinct values do as well as categories, which lose no cell
 MOST_CODES = 100  # more zero-padded values than this, as with postcodes, do better as numbers
+NAMED_CODE = r"^[A-Za-z][\d_]+$"  # such as c17, which no reading of numbers need be tried on
 DAY_NUMBERS = (36_500, 49_400)  # the years 2000 to 2035 as spreadsheets count days
 SURE_ID = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^Unnamed: \d+$")
 LIKELY_ID = re.compile(
@@ -53,7 +54,12 @@ def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Fe
         calendar = (dates := Dates(cells)).calendar(context.file)
         lost["dates"] = _lost(cells, dates.values(calendar))
     has_digits = matches(sample.lowered, r"\d|^(true|false)$").any()
-    if not is_category and has_digits and not _is_kept(cells, lost.get("dates")):
+    if (
+        not is_category
+        and has_digits
+        and not cells.mostly(NAMED_CODE)
+        and not _is_kept(cells, lost.get("dates"))
+    ):
         numbers = Numbers(sample)
         if _reads_some(sample, numbers.values(numbers.notation(context.file))):
             notation = (numbers := numbers if sample is cells else Numbers(cells)).notation(context.file)

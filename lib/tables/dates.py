@@ -218,7 +218,7 @@ class Dates:
 
 
 def might_be_dates(cells: Cells) -> bool:
-    return bool(matches(cells.sample.lowered, r"\d[-/.,: \pL]|\pL[-/' ]?\d\d|^\d{8}$").any())
+    return bool(matches(cells.sample.lowered, r"\d[^\d]|[a-z]{2}[-/' ]?\d\d|^\d{8}$").any())
 
 
 def order_in_doubt(name: object, dates: Dates) -> InputError:

@@ -21,7 +21,7 @@ TOTAL = (
     r"|(合计|合計|总计|итого):?|.{0,30} total|all)\s*$"
 )
 COLUMNS_SAMPLED, ROWS_SAMPLED, MOST_LABEL_ROWS = 50, 200, 4
-VALUE = r"^[^\pL]{0,3}\d"  # a number or a date starts so
+VALUE = r"^\W{0,3}\d"  # a number or a date starts so
 # What rows below the column names hold: a unit, a type, a question or a survey tool's id.
 LABEL = re.compile(
     rf"[(\[{{].*[)\]}}]|.*\?|(\S+ ){{2}}.*|\S{{0,6}}[%°/{units.SIGNS}]\S{{0,6}}|{units.CURRENCY}"

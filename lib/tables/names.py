@@ -57,6 +57,8 @@ def loosely(label: str) -> str:
 
 def slips(counts: Mapping[str, int]) -> dict[str, str]:
     """Rare spellings, such as one `Yes` among many `yes`, each with the usual spelling."""
+    if len({label.casefold().rstrip(".") for label in counts}) == len(counts):
+        return {}
     usual: dict[str, str] = {}
     meant = {
         label: usual.setdefault(loosely(label), label)

@@ -13,7 +13,7 @@ from lib.tables.bulk import FRAME
 from lib.tables.cells import MARKERS, Cells, text_of, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.features.base import Context
-from lib.tables.names import Finder, folded, lookalikes, loosely, slips
+from lib.tables.names import Finder, folded, lookalikes, slips
 from lib.tables.tally import Seen, Tally
 
 MOST_LEVELS = 1000
@@ -149,6 +149,8 @@ class Category:
 
 
 def _loose_level(text: str) -> str:
-    if folded(text) in MARKERS:  # pandas made None a blank in training, so it is not the level none
+    if (
+        plain := folded(text)
+    ) in MARKERS:  # pandas made None a blank in training, so it is not the level none
         return text
-    return SYNONYMS.get(loosely(text)) or loosely(text)
+    return SYNONYMS.get(key := plain.rstrip("."), key)
