@@ -32,7 +32,7 @@ def check_output(out: Path, *inputs: Path | None) -> None:
         raise InputError(f"--out must name a file, and {out} is not one.")
     if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
         raise InputError(f"--out would overwrite {out}, which this command reads. Choose another name.")
-    folder = next(parent for parent in out.resolve().parents if parent.exists())
+    folder = next(parent for parent in Path(os.path.realpath(out)).parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{out} cannot be written, since {folder} is no folder that you can write to.")
 

@@ -16,6 +16,8 @@ def copy_groups(table: TypedTable, target: np.ndarray) -> np.ndarray | None:
     groups = _numbered([alike, target])
     if groups.max() + 1 == len(groups):
         return None
+    if groups.max() >= 20 and np.gcd.reduce(np.bincount(groups)) > 1:  # a table appended to itself
+        return groups
     # How many rows would equal each by chance, if the columns were independent. Copies must not count here.
     originals = np.unique(groups, return_index=True)[1]
     log_chance = np.full(len(originals), np.log(len(originals)))

@@ -23,7 +23,8 @@ def giveaways(problem: Problem) -> list[str]:
         targets = np.array([problem.target[rows], *(problem.target[rows] == each for each in rare)])
     else:
         targets = pd.Series(problem.target[rows := rows[:SAMPLE]]).rank().to_numpy()[None]
-    targets = targets[np.count_nonzero(np.diff(targets), axis=1) >= FEWEST_CHANGES]
+    fewest = FEWEST_CHANGES / (1 if len(rows) < 200 else 2)  # luck is rarer among many rows
+    targets = targets[np.count_nonzero(np.diff(targets), axis=1) >= fewest]
 
     def variation(ordered: np.ndarray) -> np.ndarray:
         steps = np.diff(ordered)

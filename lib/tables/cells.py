@@ -17,10 +17,12 @@ from lib.tables.names import tidy
 MARKERS = frozenset(
     {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n", "?", ".", "-", "--"}
     | {"\u2013", "\u2014", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"(null)", "[null]", "<null>", "..", "#nv"}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}  # Stata's and SAS's kinds of missing
 )
 # Words that people type where they have no value. Unlike the markers, they are named in a note.
 PLACEHOLDERS = frozenset({"unknown", "missing", "refused", "not available", "not applicable", "tbd"})
+TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
 SAMPLE = 300
 

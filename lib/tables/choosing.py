@@ -34,6 +34,8 @@ def choose(name: str, column: pd.Series, context: Context) -> Feature | str:
     if (values := typed_numbers(column)) is not None:
         notation = Notation(context.file.likely_decimal, "s" if column.dtype.kind == "m" else "")
         number = _number(name, values, notation, context)
+        if number == base.CONSTANT and column.dtype.kind in "iu" and column.nunique() > 1:
+            return Category.of(name, Cells.of(column), context.notes)  # they differ past float64's digits
         if isinstance(number, Number) and (number.largest or 0) > WHOLE_UP_TO and not notation.unit:
             whole = (np.nan_to_num(values, posinf=0, neginf=0) % 1 == 0).all()
             if whole and _merges_codes(cells := Cells.of(column), np.array(cells.texts, float), number):
@@ -44,7 +46,8 @@ def choose(name: str, column: pd.Series, context: Context) -> Feature | str:
         return base.EMPTY
     if len(cells.texts) == 1 and (cells.codes == 0).all():
         return base.CONSTANT
-    return _written(name, cells, _is_declared_category(column) and len(cells.texts) <= MOST_LEVELS, context)
+    repeats = len(cells.texts) <= min(MOST_LEVELS, max(FEW_VALUES, cells.rows() / 2))
+    return _written(name, cells, repeats and _is_declared_category(column), context)
 
 
 def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Feature | str:

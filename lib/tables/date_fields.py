@@ -22,7 +22,9 @@ MONTH_NUMBERS = {
     for end in (3, 4, None)
     if name[:end] != "jui"
 } | {"mrz": 3, "mrt": 3}
-FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|\u0433|[年月日년월일]")
+FILLER = re.compile(
+    r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|mo|di|mi|do|fr|sa|so|st|nd|rd|th|of|de|\u0433|[年月日년월일]"
+)
 TOKEN = re.compile(r"\d+|[^\W\d_]+")
 # The fields of each sequence of tokens: Y is four digits, n one or two, M a month's name, and p a period's
 # letter. `a` and `b` are a day and a month in an order that the text does not show.

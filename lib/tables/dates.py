@@ -20,24 +20,36 @@ from lib.tables.bulk import FRAME, Dialect, Votes, is_few
 from lib.tables.cells import Cells, floats_where, matches, typed_numbers
 from lib.tables.date_fields import fields_of
 from lib.tables.errors import InputError, listed
-from lib.tables.numbers import Numbers
+from lib.tables.numbers import Numbers, mixes_clocks
 
 DAY = 86_400
 YEAR_1000 = -354_285  # earlier dates, such as 0001-01-01, are placeholders
 ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
 ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "est": -5}
-ZONES |= {"edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ZONES |= {
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "bst": 1,
+    "wet": 0,
+    "west": 1,
+}
+ZONES |= {"aest": 10, "aedt": 11, "awst": 8, "nzst": 12, "nzdt": 13, "sgt": 8, "hkt": 8, "kst": 9, "sast": 2}
 TIME = (
-    r"^(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r"^(?P<hour>[01]?\d|2[0-4])(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,:](?P<fraction>\d+))?)?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<name>z|[a-z]{2,3}t|utc)? ?"
-    r"(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
-    r"(?: utc| ?[(\[].*)?$"
+    r"(?:(?P<zone>[-+]\d\d?):?(?P<zone_minute>\d\d)?)?"
+    r"(?: utc| ?uhr| ?[a-z]+/[a-z_/]+| ?[(\[].*)?$"
 )
 # A time is known by its colon or its "pm". The C library puts the year last.
 DATE_THEN_TIME = (
     r"^(?P<date>[^:]*?)(?:(?:^|[t:_]|,? (?:at )?)(?P<time>\d\d?(?::| ?[ap]\.?m\b).*?)(?P<year> \d{4})?)?$"
 )
-DOTTED_TIME = r"^(\S*\d{4}\S*) (\d\d?)\.(\d\d)"
+DOTTED_TIME = r"^(\S*\d{4}\S* |\d\d-[a-z]{3}-\d\d |\d{4}-\d\d-\d\d-)(\d\d?)[.h](\d\d)"
 
 
 @dataclass(frozen=True)
@@ -218,7 +230,8 @@ class Dates:
 
 
 def might_be_dates(cells: Cells) -> bool:
-    return bool(matches(cells.sample.lowered, r"\d[^\d]|[a-z]{2}[-/' ]?\d\d|^\d{8}$").any())
+    could_be = matches(cells.sample.lowered, r"\d[^\d]|[a-z]{2}[-/' ]?\d\d|^\d{8}$").any()
+    return bool(could_be) and not mixes_clocks(cells)
 
 
 def order_in_doubt(name: object, dates: Dates) -> InputError:

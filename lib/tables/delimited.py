@@ -23,7 +23,7 @@ from lib.tables.tally import Replay, held_like
 from lib.tables.text_file import TextFile
 
 LONGEST_ROW = 1 << 24  # bytes, beyond which an open quote is taken never to close
-NOT_A_ROW = re.compile(r"""[\s,;|"\x1a]*|```\w*\s*|# [^,;|\t]*""")
+NOT_A_ROW = re.compile(r"""[\s,;|"\x1a]*|[-+=]{3,}|```\w*\s*|# [^,;|\t]*""")
 # Rows up to the last line's end that is outside quotes. As for Arrow, a quote opens only at a cell's start.
 WHOLE_ROWS = rb'(?:(?:[^"\r\n]++|(?<![^%b\r\n])"(?:[^"]++|"")*+"|(?<=[^%b\r\n])")*+[\r\n])*+'
 UNQUOTED = "Quotes are read as ordinary characters, since they do not pair up within rows."

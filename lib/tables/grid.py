@@ -18,8 +18,9 @@ from lib.tables.numbers import Numbers
 
 TOTAL = (
     r"(?i)^\s*((grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt)\b.{0,20}"
-    r"|(合计|合計|总计|итого):?|.{0,30} total|all)\s*$"
+    r"|overall|insgesamt|gesamt\w+|(合计|合計|总计|итого):?|.{0,30} total|all)\s*$"
 )
+MEAN = r"(?i)^\s*(average|avg\.?|mean|mittelwert|moyenne|promedio):?\s*$"
 COLUMNS_SAMPLED, ROWS_SAMPLED, MOST_LABEL_ROWS = 50, 200, 4
 VALUE = r"^\W{0,3}\d"  # a number or a date starts so
 # What rows below the column names hold: a unit, a type, a question or a survey tool's id.
@@ -28,7 +29,8 @@ LABEL = re.compile(
     r"|(u?int|float)\d*|integer|numeric|number|double|real|continuous|discrete|string|text|date|count|units?"
 )
 NOTE = re.compile(
-    r"(?i)(sources?|notes?|quelle|fuente|data source)\s*:.*|[*†©].*\w.*|#.*\s.*|\(\d+ rows?\b.*\)"
+    r"(?i)(sources?|notes?|quelle|fuente|data source)\s*:.*"
+    r"|[*†©].*(\s\w|[^\W\d]{4}).*|#.*\s.*|\(\d+ rows?\b.*\)"
 )
 Vocabulary = Mapping[
     int, Callable[[str], object] | None
@@ -85,12 +87,17 @@ class Grid:
         """
         labels = 0
         for position in range(min(MOST_LABEL_ROWS, len(self) - 1)):
+            if re.fullmatch(r"[-=:]*--[-=:]*", "".join(row := self._row(position))) and "---" in max(
+                row, key=len
+            ):
+                labels = position + 1  # a rule, as database consoles draw
+                continue
             if (words := self._foreign_words(position, known)) is None:
                 break
             sure = [word for word, _ in words if LABEL.fullmatch(word) or units.split(word)[1] in units.KNOWN]
             above_values = sum(is_above for _, is_above in words)
             if (
-                (sure and (above_values or len(sure) > 1))
+                (sure and (above_values or len(sure) > 1) and (known is None or len(sure) == len(words)))
                 or (words and position < expected)
                 or (known is None and above_values >= 2)
             ):
@@ -133,15 +140,16 @@ class Grid:
         """Rows whose numbers are the sums of all others, or of those since the last such row."""
         if len(self) < 4:
             return self
-        labelled = np.zeros(len(self), bool)
+        labelled, means = np.zeros((2, len(self)), bool)
         for place, column in enumerate(self.columns[:COLUMNS_SAMPLED]):
             if place == 0 or (place < 3 and not matches(column[:ROWS_SAMPLED], VALUE).any()):
                 labelled |= matches(column, TOTAL)
+                means[-2:] |= matches(column[-2:], MEAN)
             else:  # among numbers and further right, only the last row is looked at
                 labelled[-1] |= matches(column[-1:], TOTAL)[0]
-        last = self._row(len(self) - 1)
+        labelled |= means
         candidates = labelled.copy()
-        candidates[-1] |= len(self) > 10 and "" in last
+        candidates[-1] |= len(self) > 10 and ("" in self._row(len(self) - 1) or self._ends_large())
         if not candidates.any() or labelled.sum() > len(self) / 2:
             return self
         places, agree, filled = np.flatnonzero(candidates), 0, 0
@@ -151,7 +159,7 @@ class Grid:
         for column, _ in zip(numeric, range(6), strict=False):
             numbers = Numbers(cells := Cells.of(column.to_pandas()))
             values = cells.by_row(numbers.values(numbers.notation(self.dialect)))
-            agree, filled = agree + _are_sums(values, candidates), filled + ~np.isnan(values[places])
+            agree, filled = agree + _are_sums(values, candidates, means), filled + ~np.isnan(values[places])
         # A total may give means beside its sums. With no label, every number must be a sum.
         candidates[places] = np.where(
             labelled[places], agree >= np.maximum(filled / 3, 1), agree >= np.maximum(filled, 2)
@@ -159,6 +167,16 @@ class Grid:
         if not candidates.any():
             return self
         return self._without(candidates, f"Skipped {counted(candidates.sum(), 'row')} of totals.")
+
+    def _ends_large(self) -> bool:
+        """Whether two numbers of the last row have more digits than those just above, as sums would."""
+        larger = 0
+        for column in self.columns[:COLUMNS_SAMPLED]:
+            *above, last = (
+                len(re.split(r"[.,](?!\d{3}\b)", cell or "")[0]) for cell in column[-6:].to_pylist()
+            )
+            larger += last > max(above)
+        return larger >= 2
 
     def _row(self, position: int) -> list[str]:
         return [(column[position].as_py() or "").strip() for column in self.columns]
@@ -210,13 +228,15 @@ def samples(grids: Iterable[Grid], rows: int, places: Sequence[int]) -> list[pa.
     return [pa.chunked_array(found, pa.string()) for found in chunks]
 
 
-def _are_sums(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def _are_sums(values: np.ndarray, candidates: np.ndarray, means: np.ndarray) -> np.ndarray:
     terms = np.where(candidates | ~np.isfinite(values), 0, values)
     agree = np.zeros(candidates.sum(), bool)
     with np.errstate(over="ignore", invalid="ignore"):
         sums, counts = (np.diff(each.cumsum()[candidates], prepend=0) for each in (terms, terms != 0))
         for total, count in ((sums, counts), (terms.sum(), np.count_nonzero(terms))):
             agree |= np.isclose(total, values[candidates], rtol=1e-3) & (count >= 3)
+        mean = terms.sum() / max(np.count_nonzero(np.isfinite(values) & ~candidates), 1)
+        agree |= np.isclose(mean, values[candidates], rtol=2e-3) & means[candidates] & (mean != 0)
     return agree
 
 
@@ -233,7 +253,8 @@ def footnotes(last_rows: Sequence[list[str]], width: int) -> tuple[int, list[str
         return len(row) < width or not filled[n] or filled[n] == [row[0].strip()] or is_marked(n)
 
     def is_marked(n: int) -> bool:
-        return width <= 2 and n > 0 and not filled[n - 1] and bool(NOTE.fullmatch(filled[n][0]))
+        is_set_off = n > 0 and not filled[n - 1] and (width <= 2 or ": " in filled[n][0])
+        return is_set_off and bool(NOTE.fullmatch(filled[n][0]))
 
     end = next((n + 1 for n in reversed(range(len(last_rows))) if not is_narrow(n)), 0)
     if not end:  # one column, or no row of data in sight: only a note that says so is one
@@ -250,7 +271,11 @@ def footnotes(last_rows: Sequence[list[str]], width: int) -> tuple[int, list[str
         if (
             NOTE.fullmatch(text)
             or is_set_off
-            or (is_sentence and len(filled[start]) == 1 and (is_short or starts_with_value))
+            or (
+                is_sentence
+                and len(filled[start]) == 1
+                and (is_short or (starts_with_value and text.count(" ") > 1))
+            )
         ):
             lines = counted(sum(map(bool, filled[start:])), "line")
             return len(last_rows) - start, [

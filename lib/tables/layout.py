@@ -77,5 +77,6 @@ def _has_row_names(rows: list[list[str]], separator: str, lines: list[str]) -> b
     An unquoted comma in every row looks alike, so they must be sure.
     """
     firsts = [row[0] for row in rows]
-    sure = separator != "," or lines[0].startswith('"') or firsts == [str(n + 1) for n in range(len(rows))]
+    numbered = firsts == [str(n + 1) for n in range(len(rows))]
+    sure = lines[0].startswith('"') or (len(rows) >= 3 and (separator != "," or numbered))
     return sure and len(set(firsts)) == len(firsts) and any(row[-1].strip() for row in rows)

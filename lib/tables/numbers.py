@@ -11,21 +11,21 @@ import pyarrow.compute as pc
 
 from lib.tables import units
 from lib.tables.bulk import FRAME, Dialect, Votes, is_few
-from lib.tables.cells import Cells, floats_where, matches, typed_numbers
+from lib.tables.cells import TRUTHS, Cells, floats_where, matches, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.units import CURRENCY, SIGNS
 
 OTHER = {".": ",", ",": "."}
 LETTER = "a-z\xe0-\u017e\u03b1-\u03c9\u0430-\u044f\xb0\u4e07\u4ebf"
-UNIT = rf"""[%'"{SIGNS}]|[{LETTER}][{LETTER}/. {SIGNS}]{{0,11}}[²³]?|[ck]?m[23]|ft[23]"""
+UNIT = rf"""[%'"{SIGNS}]|/?[{LETTER}][{LETTER}/. {SIGNS}]{{0,11}}[²³]?|[ck]?m[23]|ft[23]"""
 SPELLED = {"true": 1, "false": 0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 SPELLED |= {"infinity": np.inf, "-infinity": -np.inf}
-YES_AND_NO = {"yes": 1, "y": 1, "t": 1, "no": 0, "n": 0, "f": 0}
 DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[-+]?\d+)?"
 # What may stand round them: a bound, a sign or bracket and a currency; then a unit, and a closing
 # sign or bracket.
 AFFIXES = rf"^(?:[<>≤≥~≈]=? ?)?[-+(]? ?(?:{CURRENCY})? ?[-+(]?\|[+)]? ?(?:{UNIT})?[-+)]?$"
 PLAINER = {"[\u2212\u2013]": "-", "[\u2019\u2032]": "'", "\u201d": '"', r"^(rs|kr)\. ?": r"\1 "}
+PLAINER |= {r"(\d)[.,]--?( |$)": r"\1\2"}  # the dash in the price 678.- stands for no cents
 MAYBE_COMPOUND = r"""\d ?[a-z'"].*\d|\d[:/^]-?\d|^pt?\d|^[\d .x\x{d7}*-]*[^ -~]"""
 BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps them apart from 1 and 100
 
@@ -58,10 +58,11 @@ class Numbers:
 
     def __init__(self, cells: Cells) -> None:
         self.cells, texts = cells, cells.lowered
-        if matches(texts, r"[^ -~]|^(rs|kr)\.").any():
+        if matches(texts, r"[^ -~]|^(rs|kr)\.|\d[.,]-").any():
             for fancy, plain in PLAINER.items():
                 texts = pc.replace_substring_regex(texts, fancy, plain)
         if (millions := matches(cells.array, r"\d ?M\b")).any():  # a small m may be metres or minutes
+            millions = millions & ~matches(texts, r"^pt?\d")  # and so is the M of an ISO duration
             texts = pc.if_else(
                 millions, pc.replace_substring_regex(texts, r"^(\D*[\d., ]+)m\b", r"\1mio"), texts
             )
@@ -116,7 +117,8 @@ class Numbers:
         notation = Notation(
             decimal,
             grouped=grouping > 1 and is_few(slips, self.cells.rows()),
-            minutes_first=past_a_day > 0 and not is_few(past_a_day, len(leading)),
+            minutes_first=bool(leading)
+            and ((past_a_day > 0 and not is_few(past_a_day, len(leading))) or mixes_clocks(self.cells)),
         )
         choices = [replace(notation, unit=unit) for unit in self._likely_units()]
         if len(choices) == 1:
@@ -151,7 +153,7 @@ class Numbers:
                 number * units.factor(short if unit == units.SHORT_CLOCK else unit, notation.unit, not alone)
                 for number, unit in terms
             )
-        spelled = SPELLED | YES_AND_NO if notation.largest == 1 else SPELLED
+        spelled = SPELLED | TRUTHS if notation.largest == 1 else SPELLED
         places = pc.index_in(self.cells.lowered, pa.array(spelled, pa.large_string())).fill_null(-1)
         return np.where(np.isnan(values), np.array([*spelled.values(), np.nan])[places], values)
 
@@ -202,6 +204,15 @@ class Numbers:
             )
             texts[place] = texts[place].replace(digits, plain)
         return texts
+
+
+def mixes_clocks(cells: Cells) -> bool:
+    """Whether 12:40 stands beside 1:05:30, as in the lengths of videos, and so has its minutes first."""
+    sample = cells.sample
+    short = sample.rows(matches(sample.array, r"^\d\d?:\d\d$"))
+    if not short or is_few(short, sample.rows()):
+        return False
+    return cells.rows(matches(cells.array, r"^\d:\d\d:\d\d$")) > 1
 
 
 def _unit_of(affix: str) -> str:

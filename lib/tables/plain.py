@@ -22,6 +22,8 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str, are_known: bool = False)
     """
     if len(cells) > 50 * PROBE and _cast(cells[:PROBE], decimal) is None:
         return None
+    if cells.num_chunks > 1 and len(cells) < 200 * PROBE:  # each chunk has a fixed cost
+        cells = pa.chunked_array([cells.combine_chunks()])
     numbers = _cast(cells, decimal)
     if are_known:
         return numbers

@@ -156,7 +156,9 @@ def open_file(
     expected = [*as_written, *(schema.names if schema else ())]
     with _damage_refused(path):
         parts = _parts(path)
-        if (suffix := parts[0].suffix.lower()) in PARQUET or path.suffix.lower() in PARQUET:
+        if (suffix := parts[0].suffix.lower()) in PARQUET or path.name.lower().endswith(
+            (*PARQUET, ".parquet.gzip")
+        ):
             from lib.tables.parquet import read_parquet
 
             saved = read_parquet(path, whole, () if whole else as_written)
@@ -267,14 +269,25 @@ def _typed(
     if not decimal and dialect.separator == "," and training.decimal != "," and votes.leaning != ",":
         decimal = "."
     quick = {place for place in numeric if names[place] not in as_written}
+    counts = {place for place in quick if getattr(features.get(place), "thousands", False)}
+
+    def plain(grid: Grid, place: int) -> np.ndarray | None:
+        numbers = plain_numbers(grid.columns[place], decimal, bool(schema))
+        # Where training had whole thousands, 7.917 may be one of them.
+        return (
+            None
+            if numbers is not None and place in counts and (numbers > np.floor(numbers)).any()
+            else numbers
+        )
+
     for grid in rows if isinstance(rows, Replay) else ():
-        quick = {place for place in quick if plain_numbers(grid.columns[place], decimal, True) is not None}
+        quick = {place for place in quick if plain(grid, place) is not None}
 
     def frame_of(grid: Grid) -> pd.DataFrame:
         columns = {}
         for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True)):
             if place not in empty:
-                numbers = plain_numbers(cells, decimal, bool(schema)) if place in quick else None
+                numbers = plain(grid, place) if place in quick else None
                 columns[name] = pd.array(cells, "str") if numbers is None else numbers
         return pd.DataFrame(columns, copy=len(columns) > 100)  # a wide frame is quicker as one block
 

@@ -20,6 +20,7 @@ from lib.tables.tally import Tally
 from lib.tables.typed import TypedTable
 
 MOST_NOTES = 30
+FAR_BEYOND = 20
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Schema:
                 tally.faults.setdefault(n, fault)
         if tally.is_last and tally.faults:
             raise tally.faults[min(tally.faults)]
-        blank = self._blank_columns(matrix, tally)
+        blank = [*self._blank_columns(matrix, tally), *self._outsized_columns(matrix, tally)]
         if notes is not None:
             notes += _shortened([*context.notes, *blank])
         return TypedTable(np.ascontiguousarray(matrix.T), self.categorical, self.sources, context.strings)
@@ -158,6 +159,22 @@ class Schema:
             else []
         )
         return [f"No row has a usable value in {listed(blank)}."] if blank else []
+
+    @cached_property
+    def _far_beyond(self) -> np.ndarray:
+        """For each column of the matrix, a magnitude that training came nowhere near."""
+        sizes = [getattr(each, "largest", 0) or np.inf for each in self.features for _ in each.categorical]
+        return np.where(self.categorical, np.inf, FAR_BEYOND * np.array(sizes))[:, None]
+
+    def _outsized_columns(self, matrix: np.ndarray, tally: Tally) -> list[str]:
+        """Milliseconds for seconds, or cents for dollars."""
+        total = tally.add("", outsized=np.count_nonzero(matrix > self._far_beyond, axis=1))
+        if not (outsized := total.outsized > total.table_rows / 2).any():
+            return []
+        names = listed(np.compress(outsized, self.sources).tolist())
+        return [
+            f"Most values of {names} are over {FAR_BEYOND} times the largest in training. Check the unit."
+        ]
 
     def to_json(self) -> dict[str, Any]:
         """Plain lists and dictionaries. Fields at their defaults are left out."""

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lib.tables.bulk import FRAME, Dialect, is_few
-from lib.tables.cells import MARKERS, PLACEHOLDERS, Cells, matches, text_of, typed_numbers
+from lib.tables.cells import MARKERS, PLACEHOLDERS, TRUTHS, Cells, matches, text_of, typed_numbers
 from lib.tables.dates import Calendar, Dates, might_be_dates
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_classes
@@ -21,6 +21,7 @@ from lib.tables.plain import plain_numbers
 TaskKind = Kind | Literal["classification"]
 TASKS = (*get_args(Kind), "classification")
 MOST_GUESSED_CLASSES = 10  # more distinct whole numbers than this are taken for a quantity
+WHOLE = re.compile(r"^(-?\d+)(?:[.,]00?|\.0{4,}|\.0+[eE]\+00)$")  # but 1.000 may be a thousand
 NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
 
 
@@ -146,6 +147,8 @@ class _Reading:
                 np.isnan(Dates(cells).values(Calendar())).sum(), len(cells.texts)
             )
             missing = (blanks | np.isinf(values)) & (are_numbers and not are_codes)
+            if sorted(TRUTHS.get(folded(text), -1) for text in cells.where(~cells.markers)[:3]) == [0, 1]:
+                missing = cells.markers & (np.asarray(cells.lowered) != "none")
             return cls(numbers, False, cells.by_row(missing, True), cells.where(missing), are_dates=are_dates)
         if not are_numbers and strays.any():
             raise InputError(
@@ -187,6 +190,8 @@ def _classes(column: pd.Series, numbers: np.ndarray, from_file: bool) -> tuple[l
         usual, misspelt = dict[str, str](), slips(counts)
         for label in sorted(labels, key=lambda label: (-counts[label], label)):
             usual.setdefault(_meaning(label), label)
+        if usual.keys() <= {"0", "1", "false", "true"}:
+            usual |= {word: usual[n] for word, n in (("false", "0"), ("true", "1")) if n in usual}
         meant = [usual[_meaning(misspelt.get(label, label))] for label in labels]
     classes = sorted(set(meant), key=lambda label: (isinstance(label, str), label))
     if from_file and not np.isnan(numbers).any():
@@ -201,7 +206,7 @@ def _classes(column: pd.Series, numbers: np.ndarray, from_file: bool) -> tuple[l
 def _meaning(label: str) -> str:
     """Padding, 1 against 1.0 and true against TRUE make no new class."""
     label = tidy(label)
-    return label.lower() if label.lower() in ("true", "false") else re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
+    return label.lower() if label.lower() in ("true", "false") else WHOLE.sub(r"\1", label)
 
 
 def _rows(column: pd.Series) -> str:

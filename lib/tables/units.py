@@ -7,8 +7,9 @@ from functools import lru_cache
 from unicodedata import normalize
 
 SIGNS = "$€£¥₹₩₽₺₪₫฿¢"
-CURRENCY = rf"[a-z]{{0,3}}[{SIGNS}]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|rs\.?|kr\.?"
+CURRENCY = rf"[a-z]{{0,3}}[{SIGNS}]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|rm|rs\.?|kr\.?"
 SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹", "rs.": "₹"}
+AFTER_MONEY = {"mm": "mio", "t": "tn"}  # which are otherwise a length and a weight
 COUNT = "1"  # the unit of a column in which m means a million
 
 
@@ -23,7 +24,7 @@ MULTIPLES = _sizes(
 TIME = _sizes(
     {"ms": 1e-3, "s sec secs second seconds": 1, "m min mins minute minutes": 60, "h hr hrs hour hours": 3600}
     | {"d day days": 86_400, "w wk wks week weeks": 604_800, "mo mon mons month months": 2_629_800}
-    | {"y yr yrs year years": 31_557_600}
+    | {"y yr yrs year years": 31_557_600, "ns": 1e-9, "us \u03bcs": 1e-6}
 )
 DIMENSIONS = (
     MULTIPLES,
@@ -34,6 +35,7 @@ DIMENSIONS = (
     _sizes({"w": 1, "kw": 1e3}),
     _sizes({"wh": 1, "kwh": 1e3, "mwh": 1e6}),
     _sizes({"khz": 1e3, "mhz": 1e6, "ghz": 1e9}),
+    _sizes({"kbps": 1e3, "mbps": 1e6, "gbps": 1e9}),
     _sizes({"ml": 1e-3, "cl": 0.01, "l": 1}),
     _sizes(
         {"b bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
@@ -55,11 +57,14 @@ SHORT_CLOCK = "h:mm or m:ss"  # the unit of the first field of 55:46, which its 
 def split(unit: str) -> tuple[str, str]:
     """The currency, and the rest."""
     unit = normalize("NFKC", unit).strip()
+    if unit in KNOWN:
+        return "", unit
     found = re.search(rf"^(?:{CURRENCY})(?![a-z]{{3}})|(?:\b(?:{CURRENCY})|[{SIGNS}])$", unit)
     if not found or found[0][:-1] in MULTIPLES:  # 5 k€
         found = re.search(f"[{SIGNS}]", unit)
     currency = found[0] if found else ""
-    return SAME_CURRENCY.get(currency, currency), unit.replace(currency, "", 1).strip(" .")
+    rest = unit.replace(currency, "", 1).strip(" .")
+    return SAME_CURRENCY.get(currency, currency), AFTER_MONEY.get(rest, rest) if currency else rest
 
 
 def factor(given: str, wanted: str, strict: bool = False) -> float:
@@ -89,6 +94,7 @@ def terms_of(text: str) -> Terms:
     if found := FRACTION.fullmatch(text):
         return [(int(found[1] or 0) + float(Fraction(found[2])), found[3] or "")]
     clock: Terms = []
+    text = re.sub(r"^(\d+)[-. ](?=\d\d:\d\d:\d\d)", r"\1d ", text)  # days, as Slurm and .NET write them
     if found := CLOCK.fullmatch(text):
         text, sign, first, second = found[1], -1 if found[2] == "-" else 1, float(found[3]), float(found[4])
         unit = "h" if found[5] or text else "min" if "." in found[4] else SHORT_CLOCK

@@ -24,9 +24,9 @@ from lib.tables.reading import PARQUET
 STANDARD_OUTPUT = Path("-")
 SPOOLED = 1 << 23  # bytes for standard output that wait in memory. More wait in a temporary file
 SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
-# A spreadsheet runs a cell that starts with =, or with +, - or @ and goes on to a call, a link or
-# a reference.
-FORMULA = r"(?s)\s*(?:=.|[-+@].*[(|!])"
+# A spreadsheet runs a cell that starts with =, or with +, - or @ and goes on to a call, a link,
+# a reference or a sum.
+FORMULA = r"(?s)\s*(?:=.|[-+@](?:.*[(|!]|\$?[A-Za-z]{1,3}\$?\d+(?:\W|$)|[\d. ]+[-+*/^&].))"
 
 
 @contextmanager
@@ -68,12 +68,14 @@ def write_table(batches: Iterable[pd.DataFrame], path: Path) -> None:
             _write_text(batches, nullcontext(spool), ",")
             spool.seek(0)
             shutil.copyfileobj(spool, sys.stdout.buffer)
-        return sys.stdout.buffer.flush()
+        sys.stdout.buffer.flush()
+        return
     with atomic(path) as scratch:
         if separator is None:
-            return _write_parquet(iter(batches), scratch)
-        opener = OPENERS.get(path.suffix.lower(), lambda path, name: path.open("wb"))
-        return _write_text(batches, opener(scratch, path.stem), separator)
+            _write_parquet(iter(batches), scratch)
+        else:
+            opener = OPENERS.get(path.suffix.lower(), lambda path, name: path.open("wb"))
+            _write_text(batches, opener(scratch, path.stem), separator)
 
 
 def _write_text(batches: Iterable[pd.DataFrame], opened: Any, separator: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lib.tables.bulk import FRAME
-from lib.tables.cells import MARKERS, Cells, text_of, typed_numbers
+from lib.tables.cells import MARKERS, TRUTHS, Cells, text_of, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.features.base import Context
 from lib.tables.names import Finder, folded, lookalikes, slips
@@ -93,11 +93,19 @@ class Category:
         if (place := self.find(text)) is None and AS_TOOLS_WRITE.fullmatch(text):
             places = self._places_by_value.get(float(text.replace(",", ".")), [])
             return places[0] if len(places) == 1 else None
+        if place is None and self._truths and folded(text) in TRUTHS:
+            return self._truths.index(TRUTHS[folded(text)])
         return place
 
     @cached_property
+    def _truths(self) -> list[int]:
+        """If the levels are a yes and a no, which is which: tools spell those in many ways."""
+        truths = [TRUTHS.get(folded(level), -1) for level in self.levels[:3]]
+        return truths if sorted(truths) == [0, 1] else []
+
+    @cached_property
     def _places_by_value(self) -> dict[float, list[int]]:
-        places = defaultdict(list)
+        places = defaultdict(list, {float(truth): [place] for place, truth in enumerate(self._truths)})
         for place, level in enumerate(self.levels):
             if NUMERIC.fullmatch(level):
                 places[float(level.replace(",", "."))].append(place)

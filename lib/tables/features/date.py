@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from lib.tables.bulk import is_few
+from lib.tables.bulk import Votes, is_few
 from lib.tables.cells import Cells, matches
 from lib.tables.dates import PARTS, Calendar, Dates, order_in_doubt, part_of
 from lib.tables.errors import InputError
 from lib.tables.features import base
 from lib.tables.features.base import Context
-from lib.tables.tally import Seen
+from lib.tables.tally import Seen, Tally
 
 DAY_NUMBER = r"^[2-6]\d{4}([.,]\d+)?$"
 ISO = "Write the training dates as in 2024-01-31, and fit again."
@@ -74,6 +74,7 @@ class Date(Calendar):
         dates = Dates.of(column)
         values = dates.values(self._calendar_in(dates, context))
         self._check_century_and_zone(dates, values, context)
+        self._check_place_of_year(dates, values, context.tally)
         moments, codes = values, np.full(len(column), np.nan)
         if cells := dates.cells:
             self._check_unread(cells, base.unread(cells, values, self.words), context)
@@ -84,7 +85,13 @@ class Date(Calendar):
 
     def _calendar_in(self, dates: Dates, context: Context) -> Calendar:
         """Training's, unless the dates are plainly written another way. Those that may be are refused."""
-        votes = context.tally.whole(self.name, votes=dates.votes).votes
+        whole = context.tally.whole(self.name, votes=dates.votes, short_dates=dates.short_years.sum())
+        # Training's 24-01-31 says nothing of the order in 01/02/2024.
+        is_new_form = self.first == "year" and not whole.short_dates
+        trained = replace(self, first="", guessed=False) if is_new_form else self
+        return trained._ordered(dates, whole.votes, context)
+
+    def _ordered(self, dates: Dates, votes: Votes, context: Context) -> Calendar:
         if self.first == "year" or votes.leaning in ("", self.first):
             if dates.doubtful.any() and not self.first:
                 raise order_in_doubt(self.name, dates)
@@ -134,6 +141,20 @@ class Date(Calendar):
                 notes.append(
                     f"{self.name!r} has no time zone here, so that of training is taken: UTC{self.zone:+g}."
                 )
+
+    def _check_place_of_year(self, dates: Dates, values: np.ndarray, tally: Tally) -> None:
+        """21/03/15 reads from either end. Refuse if the other end brings the bulk much nearer to training."""
+        nearer = Seen()
+        if dates.cells and dates.short_years.any():
+            turned = dates.values(replace(self, first="day" if self.first == "year" else "year"))
+            gap = np.abs(values - self.origin)
+            nearer = Seen.of(dates.cells, (gap > 1000) & (np.abs(turned - self.origin) < gap / 2))
+        total = tally.add(self.name, nearer=nearer)
+        if tally.is_last and len(total.nearer.texts) >= 10 and total.nearer.rows > total.read / 2:
+            raise InputError(
+                f"In {self.name!r}, {total.nearer.texts[0]!r} could have the year first or last. "
+                "Write the dates as in 2024-01-31."
+            )
 
     def _check_unread(self, cells: Cells, lost: np.ndarray, context: Context) -> None:
         days = Seen.of(cells, matches(cells.array, DAY_NUMBER) & lost) if lost.any() else Seen()

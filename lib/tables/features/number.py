@@ -25,6 +25,7 @@ EXTREME = 1e30  # and its inverse: beyond these, learners overflow or round to z
 class Number(Notation):
     name: str
     guessed: bool = False  # nothing in training proved the decimal separator
+    thousands: bool = False  # training had whole numbers that reached 1000, so 7.917 is no fraction
     offset: float = 0  # subtracted, where float32 could not tell large and close numbers apart
     log_from: float = 0  # if set, magnitudes above it are put on a log scale, since float32 cannot span them
     words: list[str] = field(default_factory=list)  # such as "free"; they get a categorical feature
@@ -37,7 +38,8 @@ class Number(Notation):
         largest, sizes = max(-low, high), np.abs(finite)
         rounded = float(f"{largest:.0e}")
         rounded = min(rounded if rounded >= largest else float(f"{rounded * 1.5:.1e}"), LARGEST)
-        number = cls(name=name, **vars(replace(notation, largest=rounded)))
+        thousands = largest >= 1000 and finite[0] % 1 == 0 and bool((finite == np.rint(finite)).all())
+        number = cls(name=name, thousands=bool(thousands), **vars(replace(notation, largest=rounded)))
         if largest > EXTREME or np.count_nonzero(sizes < 1 / EXTREME) > np.count_nonzero(sizes == 0):
             sizes = sizes[sizes > 0]
             extreme = int(np.count_nonzero((sizes > EXTREME) | (sizes < 1 / EXTREME)))
@@ -81,7 +83,7 @@ class Number(Notation):
             doubtful=Seen.of(cells, numbers.doubtful),
             points=Seen.of(cells, numbers.only_with(".")),
             commas=Seen.of(cells, numbers.only_with(",")),
-            any=Seen(1, tuple(cells.texts[:1])),
+            any=Seen(cells.rows(), tuple(cells.texts[:1])),
         )
         file, training, own = context.file, context.training, whole.votes
         same_kind = file.separator in ("", training.separator) or (self.grouped and not training.separator)
@@ -96,6 +98,12 @@ class Number(Notation):
             decimal = decimal or ("." if file.separator == "," and not leaning else "")
         elif not decimal and leaning in ("", self.decimal):
             decimal = self.decimal
+        if whole.doubtful.rows > whole.any.rows / 4 and not (file.decimal or own.leaning or self.guessed):
+            mark = "," if "," in whole.doubtful.texts[0] else "."
+            if (self.largest or math.inf) <= 100:
+                decimal = mark
+            elif self.thousands and decimal == mark:
+                decimal = ""
         if decimal:
             return replace(self, decimal=decimal, grouped=self.grouped and decimal == self.decimal)
         if not whole.doubtful and not (self.grouped and same_kind):
