@@ -21,6 +21,7 @@ from lib.tables.plain import plain_numbers
 TaskKind = Kind | Literal["classification"]
 TASKS = (*get_args(Kind), "classification")
 MOST_GUESSED_CLASSES = 10  # more distinct whole numbers than this are taken for a quantity
+MAY_BE_ANSWERS = ("none", "na", "n/a")  # beside yes and no
 WHOLE = re.compile(r"^(-?\d+)(?:[.,]00?|\.0{4,}|\.0+[eE]\+00)$")  # but 1.000 may be a thousand
 NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
 
@@ -148,7 +149,7 @@ class _Reading:
             )
             missing = (blanks | np.isinf(values)) & (are_numbers and not are_codes)
             if sorted(TRUTHS.get(folded(text), -1) for text in cells.where(~cells.markers)[:3]) == [0, 1]:
-                missing = cells.markers & (np.asarray(cells.lowered) != "none")
+                missing = cells.markers & ~np.isin(cells.lowered, MAY_BE_ANSWERS)
             return cls(numbers, False, cells.by_row(missing, True), cells.where(missing), are_dates=are_dates)
         if not are_numbers and strays.any():
             raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lib.tables import units
 from lib.tables.bulk import is_few
-from lib.tables.cells import Cells, typed_numbers
+from lib.tables.cells import Cells, matches, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.features import base
 from lib.tables.features.base import Context
@@ -81,6 +81,7 @@ class Number(Notation):
             self.name,
             votes=numbers.votes,
             doubtful=Seen.of(cells, numbers.doubtful),
+            bare=Seen.of(cells, numbers.doubtful & ~matches(cells.lowered, "[a-z%]")),
             points=Seen.of(cells, numbers.only_with(".")),
             commas=Seen.of(cells, numbers.only_with(",")),
             any=Seen(cells.rows(), tuple(cells.texts[:1])),
@@ -98,8 +99,8 @@ class Number(Notation):
             decimal = decimal or ("." if file.separator == "," and not leaning else "")
         elif not decimal and leaning in ("", self.decimal):
             decimal = self.decimal
-        if whole.doubtful.rows > whole.any.rows / 4 and not (file.decimal or own.leaning or self.guessed):
-            mark = "," if "," in whole.doubtful.texts[0] else "."
+        if whole.bare.rows > whole.any.rows / 4 and not (file.decimal or own.leaning or self.guessed):
+            mark = "," if "," in whole.bare.texts[0] else "."
             if (self.largest or math.inf) <= 100:
                 decimal = mark
             elif self.thousands and decimal == mark:
