@@ -14,6 +14,7 @@ from lib.proposers.supports import Support
 from lib.store import digest
 from lib.tables.metadata import Metadata
 
+VERSION = 1
 Watcher = Callable[[Iterable[Any], str, int], Iterator[Any]]
 
 

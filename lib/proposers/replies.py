@@ -8,6 +8,7 @@ from typing import Any
 
 from lib.ensemble.space import Config, OffGrid, Space
 
+VERSION = 1
 Row = tuple[Any, dict[str, Any]]  # a family, and its values by name
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from lib.tables.errors import InputError, counted
 
+VERSION = 1
 Kind = Literal["regression", "binary", "multiclass"]
 Weights = np.ndarray | None
 SMALLEST_PROBABILITY = 1e-15  # where Kaggle clips

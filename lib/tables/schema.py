@@ -19,6 +19,7 @@ from lib.tables.names import find_columns, tidy
 from lib.tables.tally import Tally
 from lib.tables.typed import TypedTable
 
+VERSION = 1
 MOST_NOTES = 30
 FAR_BEYOND = 20
 
