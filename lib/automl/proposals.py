@@ -1,7 +1,6 @@
 """Which configurations to try on a user's table: the portfolio's, a language model's, or both."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -39,6 +38,13 @@ class _WithRecipes(Prompter):
 
     def system(self, space: Space) -> str:
         return super().system(space).replace("There are four families of model.", FAMILIES_AND_RECIPES)
+
+
+class _Advised(Space):
+    @property
+    def readings(self) -> Sequence[Space]:
+        """Advice that release 0.1 saved, and the benchmark's, is in the tuned space. No row fits both."""
+        return [self, Space.named("tuned")]
 
 
 PROMPTER = _WithRecipes(reasoning_characters=600)
@@ -81,13 +87,8 @@ def _from_reply(text: str) -> Proposals:
             'The reply holds no whole JSON object with "models". '
             "Paste all of it, with plain quotes, and save a file as UTF-8."
         )
-
-    def read_in(space: str) -> tuple[list[Config], Counter[str]]:
-        configs: list[Config] = []
-        return configs, take_rows(found[0]["models"], Space.named(space), configs, ENSEMBLE_SIZE)
-
-    # Advice that release 0.1 saved is in the tuned space. No row fits both.
-    configs, repairs = max(map(read_in, ("full", "tuned")), key=lambda read: len(read[0]))
+    configs: list[Config] = []
+    repairs = take_rows(found[0]["models"], _Advised.named("full"), configs, ENSEMBLE_SIZE)
     if not configs:
         raise InputError(
             "No row of the reply is a family followed by one value for each of its hyperparameters."
@@ -97,7 +98,7 @@ def _from_reply(text: str) -> Proposals:
 
 def prompt(prepared: Prepared, zero_shot: bool = False) -> str:
     """All that `from_llm` would send, as one text for a chat window."""
-    space, metadata = Space.named("full"), _metadata(prepared)
+    space, metadata = _Advised.named("full"), _metadata(prepared)
     supports = [] if zero_shot else _supports(metadata)
     return f"{PROMPTER.system(space)}\n\n{PROMPTER.user(space, TASK_NAME, metadata, supports)}"
 
@@ -111,7 +112,7 @@ def from_llm(
 
     metadata = _metadata(prepared)
     question = Question(
-        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), Space.named("full"), options.seed
+        TASK_NAME, metadata, [] if zero_shot else _supports(metadata), _Advised.named("full"), options.seed
     )
     try:
         backend = read_spec(spec).backend

@@ -23,7 +23,7 @@ def task_line(prepared: "Prepared") -> str:
     positive = prepared.metric.positive
     scored = "" if positive is None else f" of {listed([target.classes[positive]])}"
     return (
-        f"Predicting {listed([prepared.name])} from {len(set(prepared.schema.sources)):,} columns of "
+        f"Predicting {listed([prepared.name])} from {counted(len(prepared.schema.names), 'column')} of "
         f"{len(target.values):,} rows: {TASKS[target.kind]}{classes}, scored by "
         f"{prepared.metric.name}{scored}."
     )

@@ -87,6 +87,11 @@ class Space:
     def named(cls, name: str) -> Self:
         return cls(tomllib.loads((Path(__file__).with_name("spaces") / f"{name}.toml").read_text("utf-8")))
 
+    @property
+    def readings(self) -> Sequence["Space"]:
+        """The spaces in which a reply's row is tried, in order."""
+        return [self]
+
     def grid(self, family: Any) -> Mapping[str, Sequence[Value]]:
         if not isinstance(family, str) or family not in self.grids:
             raise OffGrid(f"unknown family {family!r}")

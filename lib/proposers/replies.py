@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from lib.ensemble.space import Config, OffGrid, Space
@@ -69,12 +70,15 @@ def _by_name(columns: Any, row: Any) -> dict[str, Any]:
 def take_rows(models: Any, space: Space, configs: list[Config], wanted: int) -> Counter[str]:
     """Add a reply's usable, new rows to `configs` until it has `wanted`. Returns a count of each repair."""
     repairs: Counter[str] = Counter()
-    for family, values in named_rows(models, space):
+    spaces = space.readings
+    for readings in zip(*(named_rows(models, each) for each in spaces), strict=True):
         if len(configs) == wanted:
             break
-        try:
-            config, moved = space.snap(family, values)
-        except OffGrid:
+        for each, (family, values) in zip(spaces, readings, strict=True):
+            with suppress(OffGrid):
+                config, moved = each.snap(family, values)
+                break
+        else:
             repairs["invalid_rows"] += 1
             continue
         if any(config.identity == earlier.identity for earlier in configs):

@@ -134,3 +134,12 @@ def test_a_missing_extra_is_named(metablend, train, monkeypatch):
 
 def test_without_a_language_model_the_portfolio_is_named(metablend, train):
     assert "this is the portfolio" in metablend("recommend train.csv --target y")
+
+
+def test_a_model_may_answer_in_the_tuned_space(metablend, train, server):
+    tuned = Space.named("tuned")
+    config = tuned.at("lgbm", dict.fromkeys(tuned.grid("lgbm"), 0))
+    reply = json.dumps({"models": [["lgbm", *map(config.values.get, tuned.grid("lgbm"))]]})
+    server.respond = lambda body: completion(reply, len(json.dumps(body["messages"])) // 3)
+    metablend(f"recommend train.csv --target y {server.flags} --out advice.json")
+    assert proposals.from_user(Path("advice.json")).configs == [config]

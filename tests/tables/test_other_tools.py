@@ -89,3 +89,9 @@ def test_spellings_of_zero_and_one_are_two_classes(labels):
 def test_a_marker_beside_yes_and_no_is_no_class():
     with pytest.raises(Unlabelled):
         Target.of(pd.Series(["t", "f", "\\N"] * 9))
+
+
+def test_long_codes_keep_their_order(fit):
+    codes = [maker + 7 * n for maker in (4006381333900, 5901234123400) for n in range(10)]
+    schema, matrix = fit(table(codes * 9))
+    assert not schema.categorical[-1] and matrix[:20, -1].tolist() == list(range(20))

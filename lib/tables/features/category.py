@@ -22,6 +22,7 @@ BLANK_TO_PANDAS = ("NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "#N
 NUMERIC = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 AS_TOOLS_WRITE = re.compile(r"-?(0|[1-9]\d{0,14})([.,](0|\d*[1-9]))?")  # no zero that a float would lose
 ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")  # a long code, after a spreadsheet has shown it
+LONG_CODE = re.compile(r"\d{8,}")
 SYNONYMS = {"yes": "true", "no": "false"}
 
 
@@ -39,6 +40,7 @@ def repeating(cells: Cells) -> np.ndarray:
 class Category:
     name: str
     levels: list[str]
+    ranked: bool = False  # the levels are long numbers, whose order is a further feature
 
     @classmethod
     def of(cls, name: str, cells: Cells, notes: list[str]) -> Self:
@@ -58,11 +60,11 @@ class Category:
         notes += [f"In {name!r}, {slip!r} is taken for {meant!r}." for slip, meant in misspelt.items()][:1]
         if len(levels) <= 100 and (pair := lookalikes(levels)):
             notes.append(f"In {name!r}, {pair[0]!r} and {pair[1]!r} count as different values.")
-        return cls(name=name, levels=levels)
+        return cls(name=name, levels=levels, ranked=all(map(LONG_CODE.fullmatch, levels)))
 
     @property
     def categorical(self) -> list[bool]:
-        return [True]
+        return [True, False] if self.ranked else [True]
 
     @cached_property
     def find(self) -> Finder:
@@ -86,7 +88,7 @@ class Category:
         context.strings[self.name] = Cells(texts, cells.codes)
         if context.file == FRAME:
             context.notes.extend(self._blanked_by_pandas(column, context.tally))
-        return [cells.by_row(codes)]
+        return [cells.by_row(codes)] * len(self.categorical)
 
     def _by_text(self, text: str) -> int | None:
         """Tools turn the code 01 into 1, but none turns 250.1 into 250.10."""
