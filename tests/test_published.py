@@ -9,7 +9,10 @@ import sys
 import pandas as pd
 import pytest
 
+from lib.studies.benchmark import prompting
+from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.claims import page
+from lib.studies.contestants.settings import read_contestant
 from lib.studies.run import ROOT, Run
 
 FULL = ROOT / "outputs/full"
@@ -17,9 +20,10 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def published_files():
-    ignored = {".make", "sweeps", "models", "submissions"}
-    folders = [folder for folder in FULL.iterdir() if folder.name not in ignored]
-    return [file for folder in folders for file in folder.rglob("*.*") if file.is_file()]
+    """What git keeps of the folder."""
+    ignored = ("scratch/", "sweeps/", "models/", "submissions/", "parts/contestants/", "replies/contestants/")
+    files = (file for file in FULL.rglob("*") if file.is_file())
+    return [file for file in files if not file.relative_to(FULL).as_posix().startswith(ignored)]
 
 
 def test_the_results_page_is_what_the_published_tables_give(tmp_path):
@@ -36,6 +40,19 @@ def test_the_published_files_are_small_and_name_no_local_path():
         if file.suffix in (".csv", ".json", ".tex", ".ipynb"):
             text = re.sub(r'"image/png": "[^"]*"', "", file.read_text("utf-8"))
             assert not re.search(r"(?<![\w.])/(home|Users|root|tmp|work|usr|opt|var)/", text), file
+
+
+def test_the_committed_replies_give_the_large_models_published_proposals(reference_data, tmp_path):
+    """They are filed under their prompts' hashes, so this fails if a prompt changes by one character."""
+    contestant = read_contestant(ROOT / "contestants/Claude.yaml")
+    shutil.copytree(contestant.path("Claude"), tmp_path / "Claude")
+    contestant = contestant.model_copy(update={"folder": tmp_path})
+    run = Run("contestants/Claude", "full", tmp_path, reference_data, base=FULL)
+    tasks = ["attrition", "concrete_strength", "horses"]
+    cells = prompting.cells_of(Benchmark.open(run), tasks, contestant.modes, contestant.seeds, None)
+    ours = prompting.ask(run, contestant.prompt_settings, cells)
+    published = pd.read_csv(FULL / "tables/contestants/Claude/proposals.csv")
+    assert len(ours.merge(published, on=["task", "method", "seed", "configs"])) == len(cells) == 27
 
 
 def test_the_published_notebooks_ran_to_their_end():

@@ -32,7 +32,7 @@ COMPARED_WITH = {
     REFERENCE: "the long search (Context Blends)",
     methods.CONTEXT_RANDOM: "random draws from the examples",
     methods.PAPER_PORTFOLIO: "a fixed list on the same grid",
-    methods.TUNED_PORTFOLIO: "the list that metablend fit uses",
+    methods.TUNED_PORTFOLIO: "a fixed list in a wider space",
     methods.ZERO_SHOT: "its own Zero-Shot",
     methods.NAMES_HIDDEN: "itself, with the tasks' names hidden",
     methods.WRONG_METADATA: "itself, told of another table",
