@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import joblib
 import msgspec
@@ -152,6 +152,7 @@ def _read(entries: _Entries, header: _Header, format_version: int) -> Model:
     saved = header.schema if format_version > 1 else upgraded_schema(header.schema)
     for column in saved["columns"]:
         msgspec.convert(column, TYPES[column["type"]])
+        msgspec.convert(column.get("decimal", "."), Literal[".", ","])
     msgspec.convert([saved[key] for key in ("separator", "decimal", "label_rows")], tuple[str, str, int])
     schema, encoders = Schema.from_json(saved), dict[str, Any]()
     members = [
