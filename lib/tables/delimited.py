@@ -26,7 +26,7 @@ LONGEST_ROW = 1 << 24  # bytes, beyond which an open quote is taken never to clo
 NOT_A_ROW = re.compile(r"""[\s,;|"\x1a]*|[-+=]{3,}|```\w*\s*|# [^,;|\t]*""")
 # Rows up to the last line's end that is outside quotes. As for Arrow, a quote opens only at a cell's start.
 WHOLE_ROWS = rb'(?:(?:[^"\r\n]++|(?<![^%b\r\n])"(?:[^"]++|"")*+"|(?<=[^%b\r\n])")*+[\r\n])*+'
-UNQUOTED = "Quotes are read as ordinary characters, since they do not pair up within rows."
+UNQUOTED = "Quotes are read as ordinary characters, since they do not pair up on each line."
 Columns = list[pa.ChunkedArray]
 
 
