@@ -1,6 +1,7 @@
 """The lists that `fit` goes down, and the examples for a language model. `make efforts` learns them."""
 
 import json
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,9 @@ WITH_MANY_CLASSES: dict[str, dict[str, tuple[float, float]]] = {
     "lgbm": {"learning_rate": (0.1, 1), "reg_lambda": (0, 1)},
     "xgboost": {"learning_rate": (0.12, 1), "reg_lambda": (0, 1), "min_child_weight": (0, 1)},
 }
+# No past table had nearly so many rows in a fit, and they bear larger trees.
+MANY_ROWS = 15_000
+WITH_MANY_ROWS: dict[str, dict[str, tuple[float, float]]] = {"lgbm": {"num_leaves": (40, math.inf)}}
 _BOOSTER: dict[str, Callable[[Any], Any]] = {
     "learning_rate": lambda rate: round(rate / 3, 5),
     "n_estimators": lambda rounds: 3 * rounds,
@@ -42,6 +46,8 @@ SLOWER: dict[str, dict[str, Callable[[Any], Any]]] = {
 def listed(problem: Problem) -> list[Config]:
     """The list for a table of this size, in order."""
     configs = [Config(**_shipped()["candidates"][number]) for number in _shipped()["lists"][size_of(problem)]]
+    if problem.training_rows(0).sum() > MANY_ROWS:
+        configs = [bounded(each, WITH_MANY_ROWS) for each in configs]
     return [bounded(each, WITH_MANY_CLASSES) for each in configs] if len(problem.classes) > 2 else configs
 
 

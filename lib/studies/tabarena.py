@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -104,12 +105,14 @@ def elo(errors: pd.DataFrame) -> pd.Series:
 
 
 def ratings(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
-    """For each effort, every method on the tables that the effort ran on, with that effort in the pool."""
+    """Every method, with one effort at a time in the pool, on each set of tables that an effort ran on."""
     errors, times = (
         published.pivot_table(each, "dataset", "method") for each in ("metric_error", "time_train_s")
     )
-    pools = []
-    for effort, own in ours.set_index("task").groupby("effort", sort=False):
+    pools, efforts = [], dict(list(ours.set_index("task").groupby("effort", sort=False)))
+    for names, effort in product(dict.fromkeys(tuple(own.index) for own in runs.values()), runs):
+        if len(own := runs[effort][runs[effort].index.isin(names)]) < len(names):
+            continue
         pool = errors.loc[own.index].dropna(axis=1).assign(**{(name := f"metablend {effort}"): own["error"]})
         table = {
             "elo": elo(pool),
@@ -128,8 +131,8 @@ def headline(run: Run) -> pd.DataFrame | None:
         table = run.table("15_tabarena/ratings")
     except MissingInput:
         return None
-    rival = table[table["method"] == RIVAL].set_index("effort")["elo"]
-    own = table[table["method"].str.startswith("metablend")].set_index("effort")
+    rival = table[table["method"] == RIVAL].set_index(["tables", "effort"])["elo"]
+    own = table[table["method"].str.startswith("metablend")].set_index(["tables", "effort"])
     return own.assign(autogluon_elo=rival).drop(columns=["method", "profile"]).round(3)
 
 

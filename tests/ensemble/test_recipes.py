@@ -141,3 +141,38 @@ def test_packed_arrays_come_back_whole_and_none_of_objects_is_read():
 @pytest.mark.parametrize("kind", ["binary", "multiclass"])
 def test_classes_are_encoded_too(kind):
     assert error_of(problem(kind, "nll"), "generated") < 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_tiny_and_odd_tables_are_fitted_or_refused_but_never_crash(seed):
+    rng = np.random.default_rng(seed)
+    rows = [4, 7, 30, 130][seed % 4]
+    columns = {
+        "huge": rng.choice([-3e38, 0, 1, 3e38], rows),
+        "once": np.where(np.arange(rows) == 1, 2.0, np.nan),
+        "small": rng.normal(size=rows) * 1e-30,
+        "step": np.arange(rows) == 0,
+        "level": rng.choice([None, *"abcdef"], rows),
+        "text": [f"{'?! ' * n}{'é ' * 2 * (n % 3)}" for n in range(1, rows + 1)],
+    }
+    frame = pd.DataFrame(columns).iloc[:, [3, *rng.choice([0, 1, 2, 4, 5], seed % 6, replace=False)]]
+    target = [np.arange(rows) // (rows - 1) * 1.5, np.arange(rows) % 2 > 0, np.arange(rows) % 3][seed % 3]
+    kind = "classification" if seed % 3 else "regression"
+    task = problem_of(frame.assign(y=target), task=kind)
+    models = [
+        ("lgbm", TREES | {"recipe": "generated_wide"}),
+        ("forest", {"recipe": "generated", "n_estimators": 2}),
+    ]
+    for family, values in [
+        *models,
+        ("linear", {"recipe": "compact", "n_knots": 3}),
+        ("kernel", {"metric": "full"}),
+    ]:
+        for fit in range(task.n_folds):
+            result = fit_fold(task, Config(family, values), fit)
+            assert (
+                "too few rows" in result["failure"]
+                if "failure" in result
+                else np.isfinite(result["left_out"]).all()
+            )
