@@ -24,7 +24,7 @@ from lib.tables.reading import read_file
 
 VERSION = 1
 ANCHOR, RIVAL = "RF (default)", "AutoGluon 1.4 (best, 4h)"  # the first is rated 1,000
-LABELLED = (ANCHOR, RIVAL, "CAT (default)", "CAT (tuned + ensemble)", "REALMLP_GPU (tuned + ensemble)")
+LABELLED = (ANCHOR, RIVAL, "CAT (default)", "REALMLP_GPU (tuned + ensemble)")
 WHERE = (
     "DATA_DIR/tabarena has no tables. They come from OpenML's suite 457, and the published errors from "
     "github.com/autogluon/tabarena. docs/speed.md gives the files' layout."
@@ -109,7 +109,7 @@ def ratings(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
     errors, times = (
         published.pivot_table(each, "dataset", "method") for each in ("metric_error", "time_train_s")
     )
-    pools, efforts = [], dict(list(ours.set_index("task").groupby("effort", sort=False)))
+    pools, runs = [], dict(list(ours.set_index("task").groupby("effort", sort=False)))
     for names, effort in product(dict.fromkeys(tuple(own.index) for own in runs.values()), runs):
         if len(own := runs[effort][runs[effort].index.isin(names)]) < len(names):
             continue
@@ -143,10 +143,24 @@ def elo_against_time(table: pd.DataFrame) -> Figure:
         pool = pool.drop_duplicates("method").set_index("method")
         ours = pool.index.str.startswith("metablend")
         axes.scatter(*pool.loc[~ours, ["median_seconds", "elo"]].T.to_numpy(), s=12, color="0.6")
-        axes.plot(*pool.loc[ours, ["median_seconds", "elo"]].T.to_numpy(), "o-", color=plots.PALETTE[3])
+        axes.plot(
+            *pool.loc[ours, ["median_seconds", "elo"]].T.to_numpy(),
+            "o-",
+            color=plots.PALETTE[3],
+            label="metablend",
+        )
+        axes.legend(loc="lower right")
         for name, row in pool[ours | pool.index.isin([*LABELLED, pool["elo"].idxmax()])].iterrows():
             place = row["median_seconds"], row["elo"]
-            axes.annotate(name, place, (0, 4), textcoords="offset points", ha="center", fontsize=6)
+            axes.annotate(
+                str(name).removeprefix("metablend "),
+                place,
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                fontsize=6,
+            )
         axes.set(xscale="log", title=f"{count} tables", ylabel="Elo")
+        axes.xaxis.set_major_formatter("{x:,g}")
         axes.set_xlabel("median seconds to train (ours: CPU; others: wall, on their machines)")
     return figure

@@ -1,3 +1,3 @@
 profile: full
-efforts: {fast: null}
+efforts: {fast: null, good: 3200, best: 1800}
 threads: 1
