@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lib.automl import proposals, wording
-from lib.automl.console import check_output, read, say, say_notes, show, show_json
+from lib.automl.console import check_output, reading_options, say, say_notes, show, show_json
 from lib.automl.description import description
 from lib.automl.model_file import save_model
 from lib.automl.options import Options
@@ -16,6 +16,7 @@ from lib.automl.table import Table
 from lib.automl.training import train
 from lib.store import atomic
 from lib.tables.errors import InputError, listed
+from lib.tables.reading import read_file
 from lib.tables.target import Unlabelled
 from lib.tables.writing import STANDARD_OUTPUT
 
@@ -101,7 +102,9 @@ def _prepare(given: Namespace, options: Options) -> Prepared:
         raise InputError(
             f"{listed([given.target])} is the target, so it cannot also be dropped, a weight or a group."
         )
-    file = read(given, [*roles, *given.drop, *filter(None, [given.time])])
+    file = read_file(
+        given.table, [*roles, *given.drop, *filter(None, [given.time])], **reading_options(given)
+    )
     target, weights, groups, times, fold_ids = map(
         file.frame.get, (given.target, given.weight, given.group, given.time, given.fold)
     )
@@ -110,8 +113,11 @@ def _prepare(given: Namespace, options: Options) -> Prepared:
     )
     try:
         prepared = prepare(table, options)
-    except Unlabelled as error:
-        raise InputError(f"{error} --drop-unlabelled drops them.") from None
+    except InputError as error:
+        say_notes(file.notes)
+        remedy = " --drop-unlabelled drops them." if isinstance(error, Unlabelled) else ""
+        raise InputError(f"{error}{remedy}") from None
+    prepared = replace(prepared, file_notes=tuple(file.notes))
     say(wording.task_line(prepared))
     if not (given.task and given.metric):
         say("Use --task or --metric to choose otherwise.")

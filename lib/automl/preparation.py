@@ -35,6 +35,7 @@ class Prepared:
     notes: list[str]
     features: pd.DataFrame  # as they were given, of the rows that count
     units: np.ndarray  # each row's time, or else its group: what no fold may split
+    file_notes: tuple[str, ...] = ()  # how the file was read, if the table came from one
 
     @property
     def positive(self) -> int:
@@ -45,8 +46,8 @@ class Prepared:
 
     @property
     def reading_notes(self) -> list[str]:
-        """How columns were read. These quote cells, so they are shown but never saved."""
-        return [*self.target.notes, *self.schema.notes]
+        """How the file and its columns were read. These quote cells, so they are shown but never saved."""
+        return [*self.file_notes, *self.target.notes, *self.schema.notes]
 
 
 def prepare(table: Table, options: Options) -> Prepared:
