@@ -1,4 +1,4 @@
-"""One colour-blind-safe style, and the way that figures and tables are published."""
+"""The colour-blind-safe style of every figure, and how figures and tables are saved."""
 
 import io
 import textwrap
@@ -11,6 +11,7 @@ import seaborn as sns
 from IPython import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 from PIL import Image
 
 from lib.store import atomic
@@ -24,7 +25,8 @@ Source = str | Callable[[Run], pd.DataFrame]  # a saved table's name, or a funct
 
 def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.4), **options: Any) -> Any:
     """A figure in the house style, and a flat array of its axes. `size` is one panel's, in inches."""
-    settings = {"text.parse_math": False, "figure.dpi": 80}  # a notebook stores each figure at this dpi
+    # A notebook stores each figure at this dpi. The opaque white ground keeps it legible in a dark theme.
+    settings = {"text.parse_math": False, "figure.dpi": 80, "figure.facecolor": "white", "grid.color": "0.9"}
     sns.set_theme(style="whitegrid", palette=PALETTE, context="paper", rc=settings)
     figure, axes = plt.subplots(
         rows,
@@ -37,12 +39,23 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.
     return figure, axes.ravel()
 
 
+def style(series: int) -> dict[str, Any]:
+    """A series' colour and marker. The marker tells series apart where the colour does not."""
+    return {"color": PALETTE[series % len(PALETTE)], "marker": MARKERS[series % len(MARKERS)]}
+
+
 def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **line: Any) -> None:
-    """Draw a `stats.mean_interval` table along `x`. `series` picks the colour and the marker."""
+    """Draw a `stats.mean_interval` table along `x`. `series` picks the colour and the marker.
+
+    Intervals are bars, and each series is shifted a little sideways, since filled bands merge.
+    """
     summary = summary.sort_values(x)
-    colour, marker = PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
-    axes.plot(summary[x], summary["mean"], color=colour, marker=marker, markersize=4, label=label, **line)
-    axes.fill_between(summary[x], summary["low"], summary["high"], color=colour, alpha=0.15, linewidth=0)
+    look = style(series) | {"markersize": 4} | line
+    [curve] = axes.plot(summary[x], summary["mean"], label=label, **look)
+    bars = axes.vlines(summary[x], summary["low"], summary["high"], color=look["color"], linewidth=0.8)
+    points = 3 * (0, 1, -1, 2, -2)[series % 5]
+    for drawn in (curve, bars):
+        drawn.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), points, units="points"))
 
 
 def grid(table: pd.DataFrame, value: str, rows: list[str], columns: str | list[str]) -> pd.DataFrame:
@@ -51,7 +64,7 @@ def grid(table: pd.DataFrame, value: str, rows: list[str], columns: str | list[s
 
 
 def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: Source) -> None:
-    """Save and show `draw(*tables)` as PNG and PDF, signed with what produced it."""
+    """Save and show `draw(*tables)` as PNG and PDF, with a line that says what produced it."""
     if (frames := _read(run, name, tables)) is None:
         return
     figure = draw(*frames)
