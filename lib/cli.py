@@ -11,8 +11,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from lib.process import LESS_MEMORY, LeanLearners, leave_a_watcher
+from lib.process import LESS_MEMORY, LeanLearners, collector_paused, leave_a_watcher, tune_for_prediction
 from lib.tables.errors import InputError, printable
+
+TRAINING = ("fit", "recommend")  # the other commands use a saved model
 
 
 class Parser(argparse.ArgumentParser):
@@ -180,8 +182,9 @@ def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
 def run(given: argparse.Namespace) -> int:
     """Carry out a parsed command, and return its exit status."""
     try:
-        trains = given.command in ("fit", "recommend")
-        commands = import_module("lib.automl.commands" if trains else "lib.automl.model_commands")
+        with collector_paused():
+            trains = given.command in TRAINING
+            commands = import_module("lib.automl.commands" if trains else "lib.automl.model_commands")
         getattr(commands, given.command)(given)
     except BrokenPipeError:  # whoever read the predictions has seen enough
         return 141
@@ -207,7 +210,9 @@ def main() -> NoReturn:
     if hasattr(os, "fork"):
         leave_a_watcher()
     sys.meta_path.insert(0, LeanLearners())
-    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    if given.command not in TRAINING:
+        tune_for_prediction()
+    gc.set_threshold(50_000)  # for the imports that come later
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(given)

@@ -5,12 +5,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-
-import joblib
-from threadpoolctl import ThreadpoolController
+from typing import Any
 
 _limiting = threading.Lock()
-_threadpools = cache(ThreadpoolController)
+
+
+def cpu_count() -> int:
+    """This machine's CPU quota."""
+    import joblib  # slow to import, and predicting a few rows needs no threads
+
+    return joblib.cpu_count()
 
 
 def allowed_cores() -> int:
@@ -18,7 +22,7 @@ def allowed_cores() -> int:
     count = os.environ.get("WORKERS") or "0"
     if not count.isdecimal():
         raise ValueError(f"WORKERS must be a whole number, not {count!r}.")
-    return int(count) or joblib.cpu_count()
+    return int(count) or cpu_count()
 
 
 @contextmanager
@@ -32,3 +36,10 @@ def one_blas_thread() -> Iterator[None]:
             stack.callback(_limiting.release)
             stack.enter_context(_threadpools().limit(limits=1, user_api="blas"))
         yield
+
+
+@cache
+def _threadpools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,15 +1,23 @@
 """What the command may do because the process is its own, and a library must not."""
 
+import gc
 import os
 import signal
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import LazyLoader
 from typing import Any
 
 LEARNERS = ("lightgbm", "xgboost", "catboost")
 # The learners import these, where installed, for wrappers, plots and clusters that the command never uses.
-THEIR_EXTRAS = ("sklearn", "matplotlib", "graphviz", "plotly", "IPython", "ipywidgets", "dask", "polars")
+THEIR_EXTRAS = {"sklearn", "dask", "polars", "matplotlib", "graphviz", "plotly"}
+THEIR_EXTRAS |= {"IPython", "ipywidgets", "traitlets"}
+# SciPy, which every booster imports, runs `from numpy import *` and so loads these without using them.
+RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.polynomial", "numpy.fft")
 LESS_MEMORY = "Use fewer rows, columns or --threads, or allow more memory."
 
 
@@ -26,6 +34,39 @@ class LeanLearners:
                 raise ModuleNotFoundError(
                     f"The metablend command does not load {name} for a learner.", name=name
                 )
+
+
+class DeferredModules:
+    """An import hook that puts off running the `RARELY_USED` modules until something in them is used."""
+
+    def find_spec(self, name: str, path: Any = None, *_: Any) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in RARELY_USED else None
+        if spec and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+        return spec
+
+
+def tune_for_prediction() -> None:
+    """Shorten the start of a command that trains nothing. It must come before NumPy is imported."""
+    sys.meta_path.insert(0, DeferredModules())
+    # The libraries' idle threads sleep at once, instead of spinning while they wait for work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For imports, which make many objects and little garbage."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        # Together these move all objects to the oldest generation, so the next collection skips them.
+        gc.freeze()
+        gc.unfreeze()
+        if enabled:
+            gc.enable()
 
 
 def learners_are_lean() -> bool:

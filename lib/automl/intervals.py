@@ -4,17 +4,17 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from lib.ensemble.fitting import Clock, fit_fold, forget_folds
 from lib.ensemble.fold_model import FoldModel
-from lib.ensemble.problem import Problem
-from lib.ensemble.space import Config
 from lib.tables.errors import InputError
 from lib.tables.metrics import METRICS
 from lib.tables.typed import TypedTable
+
+if TYPE_CHECKING:
+    from lib.ensemble.problem import Problem
 
 FOLDS, STEPS = 3, 1000
 ROWS = (500, 15_000)  # bounds on the rows that `CELLS` allow
@@ -22,19 +22,16 @@ CELLS = 1_000_000
 LEAST_SHARE = 0.002  # of the mean error. It is added to each expected size, so that none is 0
 # Near the gamma loss, which minds a share of a small error as much as that share of a large one.
 SIZE_METRIC = METRICS["tweedie"].at(1.95)
-SIZE_MODEL = Config(
-    "lgbm",
-    {
-        "recipe": "native",
-        "n_estimators": 100,
-        "patience": 8,
-        "learning_rate": 0.3,
-        "num_leaves": 4,
-        "extra_trees": True,  # random cuts give a smoother size, from so noisy a target
-        "min_data_in_leaf": 30,
-        "max_bin": 31,
-    },
-)
+SIZE_MODEL: dict[str, str | int | float] = {
+    "recipe": "native",
+    "n_estimators": 100,
+    "patience": 8,
+    "learning_rate": 0.3,
+    "num_leaves": 4,
+    "extra_trees": True,  # random cuts give a smoother size, from so noisy a target
+    "min_data_in_leaf": 30,
+    "max_bin": 31,
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Spread:
     @classmethod
     def of(
         cls,
-        problem: Problem,
+        problem: "Problem",
         rows: np.ndarray,
         predictions: np.ndarray,
         units: np.ndarray,
@@ -58,6 +55,9 @@ class Spread:
 
         `units` holds each row's group, or its time. No size is predicted by a model that saw its unit.
         """
+        from lib.ensemble.fitting import Clock, fit_fold, forget_folds  # a saved model needs no trainer
+        from lib.ensemble.space import Config
+
         rng = np.random.default_rng(seed)
         chosen = rng.permutation(len(rows))[: np.clip(CELLS // len(problem.table.sources), *ROWS)]
         rows, predictions = rows[chosen], predictions[chosen]
@@ -75,7 +75,8 @@ class Spread:
         table = _with_predictions(problem.table.take(rows), predictions)
         sizes = replace(problem, table=table, target=np.abs(errors), metric=SIZE_METRIC)
         sizes = replace(sizes, folds=folds[None], weights=weights)
-        fits = [fit_fold(sizes, SIZE_MODEL, fit, seed, Clock(ends=ends)) for fit in range(sizes.n_fits)]
+        config = Config("lgbm", SIZE_MODEL)
+        fits = [fit_fold(sizes, config, fit, seed, Clock(ends=ends)) for fit in range(sizes.n_fits)]
         forget_folds()
         if any("failure" in each for each in fits):
             return None

@@ -1,17 +1,16 @@
-"""The subcommands that use a saved model. They import nothing that only training needs."""
+"""The subcommands that use a saved model. Each imports only what it needs, to start quickly."""
 
 from argparse import Namespace
 from collections.abc import Iterator
 
 import pandas as pd
 
-from lib.automl import console, wording
-from lib.automl.description import description
+from lib.automl import console
 from lib.automl.model import Model
 from lib.automl.model_file import load_model
 from lib.automl.predicting import Request
-from lib.automl.scoring import evaluation
 from lib.automl.table import Table
+from lib.process import collector_paused
 from lib.tables.batches import typed_batches
 from lib.tables.errors import InputError, listed
 from lib.tables.reading import open_file
@@ -21,7 +20,7 @@ from lib.tables.writing import STANDARD_OUTPUT, separator_for, write_table
 def predict(given: Namespace) -> None:
     console.check_output(given.out, given.table, given.model)
     separator_for(given.out)
-    model, ids = load_model(given.model), list(dict.fromkeys(given.id))
+    model, ids = _load(given), list(dict.fromkeys(given.id))
     request = Request(model, given.proba, given.interval, given.explain, given.threads)
     if clash := set(ids) & set(request.names()):
         raise InputError(f"--id {listed(clash)} is also the name of a predicted column.")
@@ -45,8 +44,10 @@ def predict(given: Namespace) -> None:
 
 
 def score(given: Namespace) -> None:
-    model = load_model(given.model)
-    found = evaluation(model, _labelled(given, model, given.by), given.threads)
+    from lib.automl import scoring, wording
+
+    model = _load(given)
+    found = scoring.evaluation(model, _labelled(given, model, given.by), given.threads)
     console.say_notes(found["notes"])
     if given.json:
         console.show_json(found)
@@ -55,27 +56,34 @@ def score(given: Namespace) -> None:
 
 
 def show(given: Namespace) -> None:
-    model = load_model(given.model)
+    from lib.automl import description, wording
+
+    model = _load(given)
     if given.json:
-        console.show_json(description(model))
+        console.show_json(description.description(model))
     else:
         console.show(wording.description_text(model))
 
 
 def report(given: Namespace) -> None:
-    from lib.automl.report import page, write_report  # the templates are of no use to the other commands
+    from lib.automl.report import page, write_report
 
     console.check_output(given.out, given.model, given.table)
     if given.out.suffix.lower() not in (".html", ".htm", ""):
         raise InputError(
             f"The report is a web page, so {given.out} cannot hold it. Name a file such as report.html."
         )
-    model = load_model(given.model)
+    model = _load(given)
     table = _labelled(given, model) if given.table else None
     if given.out == STANDARD_OUTPUT:
         return console.show(page(model, table))
     write_report(model, given.out, table)
     console.show(f"Saved {given.out}.")
+
+
+def _load(given: Namespace) -> Model:
+    with collector_paused():  # loading imports the model's learners
+        return load_model(given.model)
 
 
 def _labelled(given: Namespace, model: Model, by: str | None = None) -> Table:

@@ -4,11 +4,9 @@ import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any, Literal
 
-import joblib
 import msgspec
 import numpy as np
 import pandas as pd
@@ -18,6 +16,7 @@ from lib.automl import typical
 from lib.automl.intervals import Spread
 from lib.automl.model import Confusion, Model, Summary
 from lib.automl.threshold import Threshold
+from lib.cores import cpu_count
 from lib.ensemble.ensemble import Ensemble
 from lib.ensemble.fold_model import FoldModel
 from lib.store import atomic
@@ -57,6 +56,8 @@ class _Header:
 
 def save_model(model: Model, path: str | Path) -> None:
     """An existing file is replaced only once the new one is whole."""
+    from importlib.metadata import version  # slow to import, and loading needs none
+
     if any(folds[0].family == "extra" for _, folds in model.ensemble.members):
         raise InputError(
             "The blend uses one of your extra_models, and a model file holds no pickle. "
@@ -204,7 +205,7 @@ def upgraded_schema(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(joblib.cpu_count(), 4))
+    return ThreadPoolExecutor(min(cpu_count(), 4))
 
 
 def _pack(part: FoldModel | bytes) -> bytes:

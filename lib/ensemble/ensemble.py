@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
-import joblib
 import numpy as np
 
-from lib.cores import one_blas_thread
+from lib.cores import cpu_count, one_blas_thread
 from lib.ensemble.blending import weighted_average
 from lib.ensemble.fold_model import FoldModel
 from lib.ensemble.trial import Trial
@@ -31,7 +30,7 @@ class Ensemble:
     def predict(self, table: TypedTable, threads: int | None = None) -> np.ndarray:
         if len(table) < 500:
             return self._predict(table)
-        threads = threads or joblib.cpu_count()
+        threads = threads or cpu_count()
         size = math.ceil(len(table) / (threads * math.ceil(len(table) / ROWS_AT_ONCE / threads)))
         pieces = [table.take(slice(start, start + size)) for start in range(0, len(table), size)]
         with one_blas_thread(), ThreadPoolExecutor(threads) as pool:

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from lib.automl.proposals import Proposals
@@ -50,3 +52,13 @@ def test_a_closed_pipe_costs_no_model(command, tmp_path):
 def test_a_full_disk_or_a_learners_abort_gives_a_line(command, before, message):
     done = command(FIT, before)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_predict_loads_nothing_that_only_training_needs(command, tmp_path, monkeypatch):
+    saved = Path(__file__).with_name("version_1")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = command(f"predict {saved}/binary.mb {saved}/rows.csv --proba --out p.csv")
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "scipy.sparse" in loaded
+    assert not loaded & {"joblib", "sklearn.base", "numpy.f2py.f2py2e", "lib.ensemble.fitting"}
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "p.csv"), pd.read_csv(saved / "binary_proba.csv"))
