@@ -1,4 +1,4 @@
-"""scikit-learn estimators over the same path as the command. docs/your-table.md shows their use."""
+"""scikit-learn estimators over the same path as the command. docs/reference.md lists their methods."""
 
 import os
 import time
@@ -50,7 +50,7 @@ class _MetaBlend(BaseEstimator):
     llm : a language model to ask for configurations: a name, or settings as in docs/llm.md.
     zero_shot, max_tokens : show it no past tasks; the length of its reply.
     configs : further configurations: a reply's text, a Path that holds one, or a list of Config.
-    extra_models : scikit-learn estimators or pipelines of your own, to race and blend with ours.
+    extra_models : scikit-learn estimators or pipelines of your own, as further candidates for the blend.
     use_portfolio : False fits only what `llm`, `configs` and `extra_models` give.
     cache : a folder for finished fits, from which an interrupted `fit` goes on.
     n_jobs : threads. None and -1 use every core.
@@ -131,9 +131,7 @@ class _MetaBlend(BaseEstimator):
         return self
 
     def predict(self, X: Any, **reading: Any) -> np.ndarray:
-        """`X` may be a file's path, which is read as the command reads it, with `encoding`,
-        `decimal` and `sheet`.
-        """
+        """`X` may be a file's path. `reading` then takes the command's `encoding`, `decimal` and `sheet`."""
         table = self._read(X, reading)
         return self.model_.decided(self.model_.outputs_of(table, self._threads()))
 
@@ -181,7 +179,7 @@ class _MetaBlend(BaseEstimator):
         save_model(self.model_, path)
 
     def report(self, path: str | Path, X: Any = None, y: Any = None) -> None:
-        """Write a web page. Rows that were not trained on give a second score, and a surer importance."""
+        """Write a web page. Held-out `X` and `y` add a test score, and a more precise importance."""
         check_is_fitted(self)
         write_report(self.model_, path, None if X is None else Table(self._like_training(X), self._target(y)))
 

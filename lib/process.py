@@ -1,4 +1,4 @@
-"""What the command may do because the process is its own, and a library must not."""
+"""Process-wide changes, which the command may make because the process is its own."""
 
 import gc
 import os
@@ -74,7 +74,7 @@ def learners_are_lean() -> bool:
 
 
 def leave_a_watcher() -> None:
-    """Go on in a child process.
+    """Fork, and do the work in the child while the parent waits.
 
     A learner that runs out of memory ends it at once, and the parent says why.
     """

@@ -1,4 +1,4 @@
-"""Where the marks of a small chart go. charts.html draws them as SVG, so a report needs no script."""
+"""The geometry of a small chart. charts.html draws them as SVG, so a report needs no script."""
 
 import math
 from collections.abc import Sequence

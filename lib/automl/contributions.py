@@ -1,4 +1,4 @@
-"""What each of the user's columns adds to one row's prediction: Shapley values, from a few orders."""
+"""What each of the user's columns adds to one row's prediction: Shapley values, from sampled permutations."""
 
 from dataclasses import replace
 
@@ -39,7 +39,7 @@ def contributions(
         rows = slice(start, start + size)
         found[rows] = _walks(model.ensemble, table.take(rows), typical, shown[rows], threads)
     base = np.atleast_1d(base)[shown]
-    # A walk asks only one fold's models. What that leaves over is shared out by size.
+    # Each permutation uses one fold's models. The remainder is split in proportion to the contributions.
     left = _picked(outputs, shown) - base - found.sum(axis=1)
     sizes = np.abs(found) + np.finfo(float).tiny
     return base, found + left[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))

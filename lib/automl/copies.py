@@ -1,4 +1,4 @@
-"""Rows that are copies of each other, which must share a fold."""
+"""Duplicate rows, which must share a fold so that they do not leak into validation."""
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ def _half_of_chance(target: np.ndarray) -> float:
 
 
 def joined(groups: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """The groups, with those that share a copied row made one."""
+    """Merge the groups that share a duplicate row."""
     from scipy.sparse import coo_array, csgraph
 
     size = groups.max() + copies.max() + 2

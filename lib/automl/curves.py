@@ -41,7 +41,7 @@ def curves(
 def _by_threshold(
     actual: np.ndarray, chances: np.ndarray, weights: np.ndarray
 ) -> list[tuple[float, float, float, float]]:
-    """At each hundredth that enough rows pass: the precision, the recall and the share of rows above it."""
+    """Precision, recall and the share of rows above each threshold from 0.01 up, while enough rows are."""
     cuts = np.arange(1, 100) / 100
     passed = np.searchsorted(cuts, chances)  # how many cuts lie below each row
     rows, claimed, hits = (

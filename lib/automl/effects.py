@@ -1,4 +1,4 @@
-"""How the prediction moves with one column, and the segments of rows where it errs most."""
+"""How the prediction moves with one column, and the segments of rows with the largest errors."""
 
 from typing import Any
 
@@ -94,7 +94,7 @@ def worst_segments(
 
 
 def bands(values: np.ndarray) -> np.ndarray:
-    """Each value's band, from 1, or 0 if it is missing. The bands are about equally full."""
+    """Each value's quantile bin, counted from 1, or 0 if it is missing."""
     known = np.sort(values[~np.isnan(values)])
     edges = np.unique(known[len(known) * np.arange(1, BANDS) // BANDS]) if len(known) else known
     edges = distinct[:-1] if len(distinct := np.unique(known)) <= BANDS else edges

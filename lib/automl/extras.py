@@ -1,4 +1,4 @@
-"""A user's own scikit-learn estimators, as configurations that race beside ours."""
+"""A user's own scikit-learn estimators, as candidates for the blend."""
 
 import warnings
 from collections import Counter
@@ -87,7 +87,7 @@ def _restored(dtypes: pd.Series, has_names: bool, cells: np.ndarray) -> pd.DataF
 
 
 def _rows_to_try(frame: pd.DataFrame, target: np.ndarray, classifies: bool) -> np.ndarray:
-    """A few rows, with each column's first gap and some of each class among them."""
+    """A few rows that include each column's first missing value, and some of each class."""
     rows = [np.linspace(0, len(frame) - 1, ROWS_TRIED).astype(int), frame.isna().to_numpy().argmax(axis=0)]
     rows += [np.flatnonzero(target == label)[:5] for label in np.unique(target)] if classifies else []
     return np.unique(np.concatenate(rows))

@@ -1,5 +1,7 @@
 """Whatever a Python caller hands over, as a pandas frame or column."""
 
+import os
+import re
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,20 @@ import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from lib.tables.errors import InputError
+from lib.tables.errors import InputError, listed
 from lib.tables.limits import check_size
+
+SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of a byte that it cannot decode
+READ_AGAIN = "Read the data again with its right encoding."
 
 
 def as_frame(X: Any, estimator: object) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
+        if broken := [name for name in map(str, X.columns) if SURROGATE.search(name)]:
+            raise InputError(f"The column name {listed(broken, 3)} is not valid Unicode. {READ_AGAIN}")
         return X
+    if isinstance(X, str | os.PathLike):
+        raise InputError(f"X must be a table here, not a path. Read it first: read_table({str(X)[:200]!r}).")
     if hasattr(X, "collect_schema") and not hasattr(X, "to_pandas"):
         raise InputError("X is a lazy frame. Pass X.collect().")
     if hasattr(X, "to_pandas"):  # Polars and Arrow
@@ -24,9 +33,11 @@ def as_frame(X: Any, estimator: object) -> pd.DataFrame:
         X = X.toarray()
     # NumPy would turn the numbers in a list of mixed rows into text.
     rows = np.array(X, object) if isinstance(X, list | tuple) else X
-    return pd.DataFrame(
-        check_array(rows, dtype=None, ensure_all_finite=False, estimator=estimator)
-    ).infer_objects()
+    rows = check_array(rows, dtype=None, ensure_all_finite=False, estimator=estimator)
+    try:
+        return pd.DataFrame(rows).infer_objects()
+    except UnicodeEncodeError as error:
+        raise InputError(f"The text {listed([error.object])} is not valid Unicode. {READ_AGAIN}") from None
 
 
 def as_column(values: Any) -> Any:

@@ -19,7 +19,7 @@ GIVEN_PREDICTIONS = 200_000  # shared among the columns, within those bounds
 
 
 def importance_on(model: Model, table: Table) -> Importance | None:
-    """Of the whole model, on a user's labelled rows."""
+    """The permutation importance for the whole blend, on a user's labelled rows."""
     table, target = labelled_rows(model, table, [])
     features, metric = (
         model.read(table.features, None, table.dialect),

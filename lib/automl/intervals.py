@@ -1,4 +1,4 @@
-"""Conformal intervals: the out-of-fold errors, each divided by the size that was expected of it."""
+"""Normalised conformal intervals: quantiles of the out-of-fold errors, each over its predicted size."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ FOLDS, STEPS = 3, 1000
 ROWS = (500, 15_000)  # bounds on the rows that `CELLS` allow
 CELLS = 1_000_000
 LEAST_SHARE = 0.002  # of the mean error. It is added to each expected size, so that none is 0
-# Near the gamma loss, which minds a share of a small error as much as that share of a large one.
+# Close to the gamma deviance, which measures relative error.
 SIZE_METRIC = METRICS["tweedie"].at(1.95)
 SIZE_MODEL: dict[str, str | int | float] = {
     "recipe": "native",
@@ -62,7 +62,7 @@ class Spread:
         chosen = rng.permutation(len(rows))[: np.clip(CELLS // len(problem.table.sources), *ROWS)]
         rows, predictions = rows[chosen], predictions[chosen]
         distinct, ranks = np.unique(units[rows], return_inverse=True)
-        if len(distinct) < 2:  # one group or one moment was left out, so its rows must stand in
+        if len(distinct) < 2:  # the validation rows are all of one group or time, so split them by row
             distinct = ranks = np.arange(len(rows))
         if len(distinct) < 2:
             return None
@@ -101,7 +101,7 @@ class Spread:
         beyond = (1 - level) / 2 * (self.rows + 1)
         if beyond < 1 - 1e-9:
             raise InputError(
-                f"An interval of {level:g} needs {math.ceil(2 / (1 - level) - 1 - 1e-9):,} left-out rows, "
+                f"An interval of {level:g} needs {math.ceil(2 / (1 - level) - 1 - 1e-9):,} validation rows, "
                 f"and this model has {self.rows:,}. Ask for a lower level, or fit on more rows."
             )
         step, steps = (beyond - 0.5) / self.rows * (len(self.quantiles) - 1), range(len(self.quantiles))

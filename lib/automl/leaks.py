@@ -1,4 +1,4 @@
-"""Columns that give the target away, which make a score too good to be true."""
+"""Target leakage: columns that give the target away, and so make a score too good to be true."""
 
 import numpy as np
 import pandas as pd

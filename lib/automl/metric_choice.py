@@ -1,4 +1,4 @@
-"""The metric that a user asked for, and what stands in where it cannot serve."""
+"""The metric that a user asked for, and its fallback where it is undefined or too coarse."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -92,7 +92,7 @@ class Model:
     kind: Kind
     classes: list[Any]  # empty for regression
     threshold: Threshold
-    columns: list[str]  # as they were given, those set aside included
+    columns: list[str]  # as they were given, ignored ones included
     schema: Schema
     ensemble: Ensemble
     summary: Summary
@@ -164,8 +164,10 @@ class Model:
     @property
     def labels(self) -> np.ndarray:
         # NumPy alone would turn a mix of numbers and text into text.
-        alike = len({type(label) for label in self.classes}) == 1
-        return pd.Series(self.classes, dtype=None if alike else object).to_numpy()
+        types = {type(label) for label in self.classes}
+        return pd.Series(
+            self.classes, dtype=None if len(types) == 1 and str not in types else object
+        ).to_numpy()
 
     @property
     def positive(self) -> Any:

@@ -28,7 +28,7 @@ class Prepared:
     columns: list[str]
     schema: Schema
     target: Target
-    metric: Metric  # the user's. The problem's own, which steers the blend, may stand in for it
+    metric: Metric  # the user's. The blend may be chosen by another: `problem.metric`
     problem: Problem
     split: str  # how the folds were drawn, in words
     final_folds: np.ndarray | None  # if the problem's folds never train on the latest rows
@@ -63,16 +63,24 @@ def prepare(table: Table, options: Options) -> Prepared:
     assignment, split, units = _folds(table, strata, copies, options, notes)
     notes += _rare_classes(target, assignment, in_time_order)
 
-    steering = metric
+    blend_metric = metric
     if metric.of_labels:  # counts of right labels are too coarse to choose weights by
-        steering = smooth_metric(metric.name, bool(target.classes))
+        blend_metric = smooth_metric(metric.name, bool(target.classes))
     elif not can_score(metric, target, assignment == 0):
-        steering = smooth_metric(metric.name, bool(target.classes))
+        blend_metric = smooth_metric(metric.name, bool(target.classes))
         notes.append(
-            f"One fold is too small or too uniform for {metric.name}, so {steering.name} guides the blend."
+            f"One fold is too small or too uniform for {metric.name}, "
+            f"so {blend_metric.name} guides the blend."
         )
     problem = Problem(
-        typed, target.values, target.classes, steering, assignment[None], None, table.weights, in_time_order
+        typed,
+        target.values,
+        target.classes,
+        blend_metric,
+        assignment[None],
+        None,
+        table.weights,
+        in_time_order,
     )
     final_folds = None
     if in_time_order:
@@ -106,7 +114,7 @@ def _folds(
     if table.times is not None:
         times = as_times(table.times, table.dialect)
         _refuse_blanks("time", np.isnan(times))
-        if copies is not None:  # a copy is no news, so it counts from when its first came
+        if copies is not None:  # a duplicate row takes the time of its first occurrence
             np.minimum.at(first := np.full(copies.max() + 1, np.inf), copies, times)
             times = first[copies]
         return folds.by_time(times, options.folds, int(strata.max()) + 1), "in time order", times
@@ -120,7 +128,7 @@ def _folds(
         else:
             notes.append(
                 f"The table repeats {extra}, and too widely for copies to share a fold. That "
-                "flatters the score."
+                "makes the score optimistic."
             )
     split = "drawn at random" if table.groups is None else "of whole groups"
     return folds.by_group(groups, strata, options.folds, options.seed), split, groups
@@ -146,6 +154,6 @@ def _rare_classes(target: Target, assignment: np.ndarray, in_time_order: bool) -
     if in_time_order:
         rows, fate = always_trained, "occur only in the latest rows, so some folds cannot learn them"
     else:
-        rows, fate = ~always_trained, "are too rare to leave out, so they are learned but not scored"
+        rows, fate = ~always_trained, "are too rare to validate on, so they are learned but not scored"
     numbers = np.setdiff1d(np.arange(len(target.classes)), target.values[rows]) if target.classes else ()
     return [f"These classes {fate}: {listed(target.classes[n] for n in numbers)}."] if len(numbers) else []

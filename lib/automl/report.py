@@ -87,7 +87,7 @@ def _contents(model: Model, table: Table | None) -> dict[str, Any]:
         "notes": [
             *summary.notes,
             *(given["notes"] if given else ()),
-            *[f"These columns were set aside: {listed(aside, 50)}."] * bool(aside),
+            *[f"These columns were ignored: {listed(aside, 50)}."] * bool(aside),
         ],
     }
 

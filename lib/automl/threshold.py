@@ -28,7 +28,7 @@ def tuned_threshold(
 def best_threshold(
     metric: Metric, target: np.ndarray, chances: np.ndarray, weights: np.ndarray | None
 ) -> float:
-    """Try every cut between two chances. Of equally good cuts, the nearest to a half wins."""
+    """Try every threshold between two probabilities. Of equally good ones, the nearest to 0.5 wins."""
     weights = np.ones(len(target)) if weights is None else weights
     levels, level_of = np.unique(chances.astype(np.float64), return_inverse=True)
     cuts = np.concatenate([[0.5, levels[0] / 2], (levels[:-1] + levels[1:]) / 2, [1]])
@@ -61,5 +61,5 @@ def choose(probabilities: np.ndarray, threshold: Threshold) -> np.ndarray:
 
 
 def as_judged(predictions: np.ndarray, threshold: Threshold) -> np.ndarray:
-    """What to give a metric, which takes the likeliest class, so that it sees the threshold's choice."""
+    """Scores whose argmax is the class that the threshold picks, since the metrics take the argmax."""
     return predictions if threshold is None else np.eye(predictions.shape[1])[choose(predictions, threshold)]

@@ -1,4 +1,4 @@
-"""Made-up rows that stand for the training table, which a saved model does not hold.
+"""Synthetic background rows, for explanations. A saved model holds these and no training row.
 
 Each column has its own quantiles, in an order that is unrelated to any other column's.
 """

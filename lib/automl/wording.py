@@ -80,13 +80,13 @@ def facts_line(model: Model) -> str:
 
 
 def description_text(model: Model) -> str:
-    found, (headings, *entrants) = description(model), leaderboard_cells(model)
+    found, (headings, *candidates) = description(model), leaderboard_cells(model)
     columns = [["column", "type", "read as"], *(list(column.values()) for column in found["columns"])]
     notes = [f"Warning: {each}" for each in found["warnings"]] + [f"Note: {each}" for each in found["notes"]]
     parts = [
         "\n".join([f"Predicts {listed([model.target])}. {facts_line(model)}", *score_lines(model)]),
         _aligned(columns),
-        _aligned([row[:5] for row in [headings, *entrants] if row[2]]),
+        _aligned([row[:5] for row in [headings, *candidates] if row[2]]),
         "\n".join(notes),
         f"Versions: {', '.join(map(' '.join, found['versions'].items()))}.",
     ]

@@ -99,7 +99,7 @@ class Kernel:
         return Notebook.read(self.notebook).cells if notebooks.exists(self.notebook) else []
 
     def _sets_parameters(self, cell: str) -> bool:
-        """Only known ones, or else it is the parameters cell, perhaps with a typo."""
+        """Whether a cell only sets known parameters, or is the parameters cell, perhaps with a typo."""
         lines, names = statements(cell), _assigned(cell)
         calls = any(isinstance(node, ast.Call) for line in lines for node in ast.walk(line))
         only_sets = all(isinstance(line, ast.Assign | ast.AnnAssign | ast.ImportFrom) for line in lines)

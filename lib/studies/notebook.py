@@ -14,7 +14,7 @@ FIGURES = "14_figures"
 
 
 def names() -> list[str]:
-    """Those that have parameter files, which a stray copy of a notebook has not."""
+    """The notebooks that have parameter files. That leaves out a user's copies and scratch notebooks."""
     return sorted({file.stem for file in ROOT.glob("params/*/*.yaml") if exists(file.stem)})
 
 

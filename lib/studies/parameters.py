@@ -27,7 +27,7 @@ def read_parameters(path: Path) -> dict[str, Any]:
 
 
 def declared_types(notebook: str) -> dict[str, Any]:
-    """The default profile's file must know each name, so that a typo in the cell declares nothing."""
+    """Each parameter's type. Its name must also be in params/quick, which catches a typo in the cell."""
     types = {
         ast.unparse(line.target): eval(ast.unparse(line.annotation), dict(vars(typing)))
         for line in Notebook.read(notebook).declaration

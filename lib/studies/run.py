@@ -50,7 +50,7 @@ class Run:
     data: Path
     store: Store = field(default_factory=Store)
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    base: Path | None = None  # a sweep's point reads here what its own notebooks do not write
+    base: Path | None = None  # in a sweep: where to read the tables of the notebooks that it does not run
     is_own: Callable[[str], bool] = lambda notebook: True  # whether the caller is that notebook itself
     log: Log = field(default_factory=Log, repr=False)
 
@@ -99,12 +99,12 @@ class Run:
             )
 
     def load_part(self, name: str, stamp: Any, section: str = "parts") -> Any:
-        """What `save_part` left under an equal stamp, or None. The stamp holds all that decides it."""
+        """What `save_part` kept with the same stamp, or None. A stamp lists the result's inputs."""
         part = read_json(self.part_file(section, name))
         return part["result"] if part.get("stamp") == digest(stamp) else None
 
     def save_part(self, name: str, stamp: Any, result: Any, section: str = "parts") -> Any:
-        """Keep a small piece of a long run, and return it as `load_part` would."""
+        """Checkpoint one result of a long run, and return it as `load_part` would."""
         part = {"stamp": digest(stamp), "parameters": self.parameters, "result": result}
         write_json(self.destination(f"{section}/{self.notebook}/{name}.json"), part)
         return json.loads(json.dumps(result, default=plain))
@@ -224,7 +224,7 @@ def start(notebook: str, namespace: Mapping[str, Any]) -> Run:
 
 
 def _holds_any(path: Path, *folders: Path) -> bool:
-    """Such a path is no input. An empty text names the whole repository."""
+    """Whether `path` contains one of the folders, as the empty path does. It is then not an input."""
     return any(each.resolve().is_relative_to(path.resolve()) for each in folders)
 
 

@@ -1,4 +1,4 @@
-"""A file to predict, read a batch at a time, with the very values, notes and refusals of a whole reading."""
+"""Read a file to predict in batches. The values, notes and errors are those of reading it whole."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ MOST_ROWS, MOST_CELLS = 50_000, 4_000_000  # of a batch
 def typed_batches(
     file: TableParts, schema: Schema, notes: list[str]
 ) -> Iterator[tuple[pd.DataFrame, TypedTable]]:
-    """Each batch, and its typed columns. Every note and refusal comes before the first of them."""
+    """Each batch with its typed columns. All notes and errors come before the first batch."""
     size = min(MOST_ROWS, MOST_CELLS // len(schema.sources) + 1)
 
     def frames() -> Iterator[pd.DataFrame]:
@@ -28,7 +28,7 @@ def typed_batches(
         return iter([(first[0], schema.read(first[0], notes, file.dialect))])
     schema.places_in(first[0])
     del first
-    # One pass learns how numbers and dates are written, and the next what is lost in reading them so.
+    # The first pass finds the formats of numbers and dates, and the second the cells that do not parse.
     survey = Tally(is_last=False)
     if written := [feature for feature in schema.features if isinstance(feature, Number | Date)]:
         part = replace(schema, features=list(written))

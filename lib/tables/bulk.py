@@ -1,4 +1,4 @@
-"""A column is read by the bulk of its cells. This is the one place that says how many make a bulk."""
+"""A column's format is decided by the majority of its cells. The thresholds for that are all here."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ ODD_SHARE = 0.05
 
 
 def is_few(odd: float, total: float) -> bool:
-    """Whether so many cells are exceptions, which may not change how the others are read."""
+    """Whether these cells are few enough to be exceptions, which never change how the others are parsed."""
     return bool(odd <= max(1, ODD_SHARE * total) and 5 * odd < total)
 
 
 @dataclass(frozen=True)
 class Votes:
-    """What cells say of a choice that others leave open: 0,5 of the decimal separator, 31/01 of the order."""
+    """Evidence on an ambiguous format: 0,5 proves a decimal comma, and 31/01 that the day comes first."""
 
     proofs: Counter[str] = field(default_factory=Counter)  # for each answer, the cells that allow no other
     open: int = 0  # cells that prove nothing
@@ -25,25 +25,25 @@ class Votes:
 
     @property
     def leaning(self) -> str:
-        """The answer of most proofs, if they are a real share of the cells. It may rest on one cell."""
+        """The answer with the most proofs, if enough of the cells are proofs. It may rest on one cell."""
         answer, count = max(self.proofs.items(), key=lambda item: item[1], default=("", 0))
         total = self.proofs.total()
         return answer if count > 2 * (total - count) and count >= ODD_SHARE * (total + self.open) else ""
 
     @property
     def settled(self) -> str:
-        """The answer that training may rely on. One cell is enough only among a handful."""
+        """The answer, if it is sure enough to train on. One proof is enough only in a very short column."""
         return self.leaning if self.proofs[self.leaning] > 1 or self.open <= 4 else ""
 
     @property
     def certain(self) -> str:
-        """The answer that may overrule what training found."""
+        """The answer, if it is sure enough to overrule the format that was found in training."""
         return self.leaning if self.proofs[self.leaning] >= 3 else ""
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a file is written, apart from what each column shows. The default describes a frame."""
+    """The format of a whole file, as opposed to that of one column. The default describes a frame."""
 
     separator: str = ""
     decimal: str = ""  # if the user or the format states it

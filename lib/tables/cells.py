@@ -1,5 +1,6 @@
 """Any pandas column, in any dtype backend, as plain numbers or as distinct texts."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -39,7 +40,11 @@ def typed_numbers(column: pd.Series) -> np.ndarray | None:
             return np.asarray(column.values, np.float64)  # several times quicker than to_numpy
         return column.to_numpy(np.float64, na_value=np.nan)
     if dtype == np.dtype(object) and pd.api.types.infer_dtype(column) in NUMERIC_OBJECTS:
-        return column.to_numpy(na_value=np.nan).astype(np.float64)
+        values = column.to_numpy(na_value=np.nan)
+        try:
+            return values.astype(np.float64)
+        except OverflowError:  # an integer beyond float64 is infinite, as it is in a file
+            return np.array([np.inf if abs(value) > sys.float_info.max else value for value in values], float)
     return None
 
 
@@ -90,12 +95,12 @@ class Cells:
 
     @cached_property
     def lowered(self) -> pa.Array:
-        """For reading as numbers or dates, which long texts are not worth."""
+        """The texts in lower case, to parse as numbers or dates. A long one is replaced by a short word."""
         return pc.utf8_lower(pc.if_else(pc.greater(pc.binary_length(self.array), 80), "text", self.array))
 
     @cached_property
     def sample(self) -> "Cells":
-        """Rows from all over the column, on which a reading is tried before it is paid for in full."""
+        """Evenly spaced rows, on which a parser is tried before it runs on the whole column."""
         if len(self.texts) <= SAMPLE:
             return self
         filled = self.codes[self.codes >= 0]
@@ -110,8 +115,8 @@ class Cells:
         """How many rows hold one of the texts under `mask`."""
         return int(self.counts[mask].sum())
 
-    def strays(self, values: np.ndarray) -> np.ndarray:
-        """The texts that a reading gave no value, and that do not say that they have none."""
+    def unparsed(self, values: np.ndarray) -> np.ndarray:
+        """A mask of the texts that failed to parse, apart from markers of a missing value such as NA."""
         return np.isnan(values) & ~self.markers
 
     def mostly(self, pattern: str) -> bool:
@@ -120,7 +125,7 @@ class Cells:
         return is_few(sample.rows(others), sample.rows(~sample.markers))
 
     def by_row(self, values: Any, blank: Any = np.nan) -> np.ndarray:
-        """Spread a value for each text over the rows."""
+        """Each row's value, from one value for each distinct text."""
         return np.append(values, blank)[self.codes]
 
     def where(self, mask: np.ndarray) -> list[str]:

@@ -1,4 +1,4 @@
-"""Decide from its training cells what a column is. Readings are tried in turn, until one loses only a few."""
+"""Infer a column's type from its training cells. The first parser that fails on only a few cells wins."""
 
 import re
 from dataclasses import replace
@@ -17,9 +17,9 @@ from lib.tables.features.category import MOST_LEVELS, repeating
 from lib.tables.features.number import WHOLE_UP_TO
 from lib.tables.numbers import Notation, Numbers
 
-FEW_VALUES = 20  # so few distinct values do as well as categories, which lose no cell
+FEW_VALUES = 20  # with so few distinct values, a category works as well and parses every cell
 MOST_CODES = 100  # more zero-padded values than this, as with postcodes, do better as numbers
-NAMED_CODE = r"^[A-Za-z][\d_]+$"  # such as c17, which no reading of numbers need be tried on
+NAMED_CODE = r"^[A-Za-z][\d_]+$"  # such as c17, which is not worth parsing as a number
 DAY_NUMBERS = (36_500, 49_400)  # the years 2000 to 2035 as spreadsheets count days
 SURE_ID = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^Unnamed: \d+$")
 LIKELY_ID = re.compile(
@@ -51,7 +51,7 @@ def choose(name: str, column: pd.Series, context: Context) -> Feature | str:
 
 
 def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Feature | str:
-    # A reading that loses half of a sample is not worth trying on the whole column.
+    # A parser that fails on half of a sample is not tried on the whole column.
     sample, lost = cells.sample, {}
     if might_be_dates(cells) and _reads_some(sample, (dates := Dates(sample)).values(Calendar())):
         calendar = (dates := Dates(cells)).calendar(context.file)
@@ -94,14 +94,14 @@ def _written(name: str, cells: Cells, is_category: bool, context: Context) -> Fe
 
 
 def _may_have_a_form(name: str, cells: Cells, covered: int) -> bool:
-    """Not if its values do as well as categories, or are names such as "Store 17" that repeat, or are ids."""
+    """Whether to try patterns such as 120/80. Not for few values, repeated names ("Store 17") or ids."""
     if is_few(cells.rows() - covered, cells.rows()):
         return len(cells.texts) > FEW_VALUES and not cells.mostly(r"^\pL")
     return len(cells.texts) > FEW_VALUES and not SURE_ID.search(name)
 
 
 def _reads_some(cells: Cells, values: np.ndarray) -> bool:
-    """Whether there are values, and they outnumber the cells that are neither those nor common words."""
+    """Whether more cells parse than fail to. Common words such as "never" count as neither."""
     return cells.rows(~np.isnan(values)) > cells.rows(
         base.unread(cells, values, base.common_words(cells, values))
     )
@@ -129,7 +129,7 @@ def _are_codes(name: str, cells: Cells, values: np.ndarray, notation: Notation) 
         return True
     # 1 and 1.0 are one number, but 250.1 and 250.10 may be two codes: if they are few, or stand beside V27.0.
     fractions = np.where(np.nan_to_num(values, posinf=0, neginf=0) % 1 != 0, values, np.nan)
-    beside_codes = cells.rows(cells.strays(values) & matches(cells.lowered, r"\d")) > 1
+    beside_codes = cells.rows(cells.unparsed(values) & matches(cells.lowered, r"\d")) > 1
     if (distinct <= MOST_CODES or beside_codes) and _merged_rows(cells, fractions) > max(
         1, cells.rows() / 100
     ):
@@ -149,7 +149,7 @@ def _merges_codes(cells: Cells, values: np.ndarray, number: Number) -> bool:
 
 
 def _merged_rows(cells: Cells, values: np.ndarray) -> int:
-    """How many rows take the value of another, commoner text."""
+    """How many rows would get the same number as a different, commoner text."""
     order = np.argsort(-cells.counts, kind="stable")
     return int(cells.counts[order][pd.Series(values[order]).duplicated() & ~np.isnan(values[order])].sum())
 
@@ -161,7 +161,7 @@ def _is_declared_category(column: pd.Series) -> bool:
 
 
 def _is_row_id(name: str, values: np.ndarray) -> bool:
-    """The name must say so too: years, days and prices can also be whole numbers that never repeat."""
+    """An id needs a name such as `id`, since years and prices can also be unique whole numbers."""
     sure = SURE_ID.search(name)
     if not (sure or LIKELY_ID.search(name)):
         return False
@@ -219,7 +219,9 @@ def _note_other_cells(
     name: str, cells: Cells, values: np.ndarray, words: list[str], what: str, notes: list[str]
 ) -> None:
     if words:
-        notes.append(f"Beside {what}, {name!r} often has {listed(words, 3)}, which a further feature marks.")
+        notes.append(
+            f"Beside {what}, {name!r} often has {listed(words, 3)}, which gets a feature of its own."
+        )
     base.report_unread(name, cells, base.unread(cells, values, words), what, notes)
 
 

@@ -54,7 +54,7 @@ DOTTED_TIME = r"^(\S*\d{4}\S* |\d\d-[a-z]{3}-\d\d |\d{4}-\d\d-\d\d-)(\d\d?)[.h](
 
 @dataclass(frozen=True)
 class Calendar:
-    """All that a column's training cells decide about reading a date. After that, each cell stands alone."""
+    """A column's date format, inferred at fit. With it, each cell is parsed independently of the others."""
 
     first: str = ""  # "day", "month" or "year", which leads in 01/02/24
     century: int = 1969  # the first of the hundred years that two digits stand for
@@ -65,7 +65,7 @@ def _midnights(days: np.ndarray, unit: str) -> np.ndarray:
     return days.astype("datetime64[D]").astype(f"datetime64[{unit}]")
 
 
-# What a date tells a learner, from whole days since 1970 and the fraction of a day.
+# The calendar features, computed from whole days since 1970 and the fraction of a day.
 PARTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "month": lambda days, _: _midnights(days, "M").astype(int) % 12 + 1,
     "day": lambda days, _: (_midnights(days, "D") - _midnights(days, "M")).astype(int) + 1,
@@ -111,9 +111,9 @@ def _clock_and_zone(texts: pa.Array) -> np.ndarray:
 
 
 class Dates:
-    """A column's distinct dates taken apart, before its calendar is known.
+    """A column's distinct dates split into fields, before its format is known.
 
-    Each row of a typed column is one.
+    A datetime column has one entry for each row.
     """
 
     def __init__(self, column: pd.Series | Cells) -> None:
@@ -130,7 +130,7 @@ class Dates:
             with suppress(pa.ArrowInvalid):  # Arrow reads the standard form many times faster
                 self._clock = _seconds_of(column.array)
                 return
-        # Many moments share few dates and few times, and each of those is read once.
+        # Timestamps share few distinct dates and times of day, so each of those is parsed once.
         texts = column.lowered
         if matches(column.sample.lowered, DOTTED_TIME).any():
             texts = pc.replace_substring_regex(texts, DOTTED_TIME, r"\1 \2:\3")
@@ -149,7 +149,7 @@ class Dates:
         return cls(column if column.dtype.kind == "M" else Cells.of(column))
 
     def values(self, calendar: Calendar) -> np.ndarray:
-        """Days since 1970, or NaN. A text that is a date in only one order, as 31/01 is, says so itself."""
+        """Days since 1970, or NaN. A text such as 31/01 is read in the only order that is valid."""
         month_first, day_first = self._in_both_orders(calendar)
         first, second = (day_first, month_first) if calendar.first == "day" else (month_first, day_first)
         shift = 0 if calendar.zone is None else np.nan_to_num(calendar.zone - self.zones) * 3600
@@ -192,7 +192,7 @@ class Dates:
         return self.cells.texts[mask.argmax()] if self.cells else ""
 
     def calendar(self, dialect: Dialect = FRAME) -> Calendar:
-        """The calendar that suits the bulk of these cells."""
+        """The date format that suits most of these cells."""
         first = "year" if self._has_the_year_first() else self.votes.settled
         first = first or (self._likely_order(dialect) if self.doubtful.any() else "")
         zoned = ~np.isnan(self.zones)
@@ -203,7 +203,7 @@ class Dates:
         if not (read := ~np.isnan(years)).any():
             return calendar
         middle = np.average(years[read], weights=self._counts[read])
-        if self.short_years.any():  # a mean round the circle, since 99 and 01 are neighbours
+        if self.short_years.any():  # a circular mean, since 99 and 01 are neighbours
             turns = np.average(np.exp(2j * np.pi * years[read] / 100), weights=self._counts[read])
             if abs(turns) < 0.15:  # they fill the century, so the standard's reading is as good as any
                 return calendar
@@ -250,11 +250,11 @@ def as_times(column: pd.Series, dialect: Dialect = FRAME) -> np.ndarray:
     if cells := dates.cells:
         numbers = Numbers(cells)
         moments, values = dates.values(calendar), numbers.values(numbers.notation(dialect), strict=True)
-        strays = min(cells.strays(moments), cells.strays(values), key=cells.rows)
+        unparsed = min(cells.unparsed(moments), cells.unparsed(values), key=cells.rows)
         # One mistyped month must not turn 12.2022 into a number, which sorts in another order.
-        are_dates = is_few(cells.rows(cells.strays(moments)), cells.rows())
-        if (strays := cells.strays(moments) if are_dates else strays).any():
-            odd = listed(cells.where(strays), 3)
+        are_dates = is_few(cells.rows(cells.unparsed(moments)), cells.rows())
+        if (unparsed := cells.unparsed(moments) if are_dates else unparsed).any():
+            odd = listed(cells.where(unparsed), 3)
             raise InputError(f"The column {column.name!r} must hold dates or numbers, but has {odd}.")
         if not are_dates:
             return cells.by_row(values)

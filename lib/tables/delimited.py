@@ -33,7 +33,7 @@ Columns = list[pa.ChunkedArray]
 def read_delimited(
     parts: Sequence[Path], expected: Collection[str], encoding: str, whole: bool
 ) -> Iterable[Grid]:
-    """One grid if the file is held in memory, and otherwise a grid for each piece. Each has all the notes."""
+    """One grid if the file is held in memory, and otherwise one for each chunk. Each has all the notes."""
     text = TextFile.of(parts, expected, encoding, whole)
     quoting, pieces = _with_any_quoting(text)
     layout, names, notes = text.layout, text.layout.names, text.notes + [UNQUOTED] * (quoting == "none")
@@ -57,7 +57,7 @@ def read_delimited(
 
 
 def _with_any_quoting(text: TextFile) -> tuple[str, Iterable[Columns]]:
-    """The first way of quoting under which every row is whole: the standard's, Spark's, or none at all."""
+    """Parse with the first quoting style that keeps every row intact: RFC 4180's, Spark's, or none."""
     faults = {}
     for quoting in text.quotings:
         try:
@@ -73,7 +73,7 @@ def _with_any_quoting(text: TextFile) -> tuple[str, Iterable[Columns]]:
 
 
 def _parsed(text: TextFile, quoting: str) -> Iterator[Columns]:
-    """A stray quote swallows the rows up to the next one, and Arrow does not mind, so that is checked."""
+    """An unmatched quote swallows the rows up to the next quote. Arrow allows that, so it is checked here."""
     layout, rows, is_suspect = text.layout, 0, False
     broken, swallowing = Counter[int](), dict[int, str]()
     for piece in _pieces(text, quoting):
@@ -167,7 +167,7 @@ def _parse(text: TextFile, quoting: str, piece: bytes) -> Columns:
 
 
 def _line_number(text: TextFile, quoting: str, pattern: bytes) -> int:
-    """Of the first match. Arrow counts rows, which leaves out empty lines and those inside a cell."""
+    """The line of the first match. Arrow's row numbers skip empty lines and line breaks inside a cell."""
     line = 1 + text.layout.lines_above
     for piece in _pieces(text, quoting):
         if found := re.search(pattern, piece):
@@ -177,14 +177,14 @@ def _line_number(text: TextFile, quoting: str, pattern: bytes) -> int:
 
 
 def _broken_cells(column: pa.ChunkedArray, layout: Layout) -> list[str]:
-    """Those that hold line ends and separators, as swallowed rows do."""
+    """Cells that hold both line breaks and separators, as they do when a quote has swallowed rows."""
     gap = f"\\x{ord(layout.separator):02x}"
     starts_a_row = rf"[\r\n](?:[^\r\n{gap}]*{gap}){{{min(layout.width - 1, 5)}}}"
     return column.filter(matches(column, starts_a_row) | matches(column, rf"{gap}.*[\r\n]")).to_pylist()
 
 
 def _holds_rows(cell: str, place: int, layout: Layout) -> bool:
-    """The rest of one row, whole rows, and the start of another. Two lines of an address may look so."""
+    """Whether a cell looks like swallowed rows. A two-line address may look like that too."""
     gaps = [line.count(layout.separator) for line in cell.splitlines()]
     whole = [layout.width - 1 - place, *[layout.width - 1] * (len(gaps) - 2), place]
     return gaps == whole and (layout.separator == "\t" or len(gaps) > 2)

@@ -72,7 +72,7 @@ class Grid:
         return repeats
 
     def total_notes(self, known: Vocabulary) -> list[str]:
-        """In a table to predict a total keeps its row, which a reader should know."""
+        """A note that a row of totals gets a prediction like any other, if the table ends in one."""
         place, label = next(((n, cell) for n, cell in enumerate(self._row(len(self) - 1)) if cell), (0, ""))
         is_level = (find := known.get(place)) and find(label) is not None
         if is_level or not matches(pa.array([label]), TOTAL)[0]:
@@ -92,7 +92,7 @@ class Grid:
             ):
                 labels = position + 1  # a rule, as database consoles draw
                 continue
-            if (words := self._foreign_words(position, known)) is None:
+            if (words := self._unexpected_words(position, known)) is None:
                 break
             sure = [word for word, _ in words if LABEL.fullmatch(word) or units.split(word)[1] in units.KNOWN]
             above_values = sum(is_above for _, is_above in words)
@@ -110,11 +110,8 @@ class Grid:
             np.arange(len(self)) < labels, note
         )
 
-    def _foreign_words(self, position: int, known: Vocabulary | None) -> list[tuple[str, bool]] | None:
-        """A row's words where no word is expected, and whether each tops numbers.
-
-        None if it has any value.
-        """
+    def _unexpected_words(self, position: int, known: Vocabulary | None) -> list[tuple[str, bool]] | None:
+        """A row's unexpected words, each with whether numbers stand below it. None if it has data."""
         words = []
         for place, column in enumerate(self.columns[:COLUMNS_SAMPLED]):
             cell = (column[position].as_py() or "").strip()
@@ -137,7 +134,7 @@ class Grid:
         return words
 
     def without_sums(self) -> Self:
-        """Rows whose numbers are the sums of all others, or of those since the last such row."""
+        """Drop totals and subtotals: rows whose numbers are the sums of the rows above."""
         if len(self) < 4:
             return self
         labelled, means = np.zeros((2, len(self)), bool)
@@ -190,8 +187,9 @@ class Grid:
 def data_rows(
     grids: Iterable[Grid], known: Vocabulary | None, label_rows: int, notes: list[str]
 ) -> Iterator[Grid]:
-    """A table's batches without blank rows, repeated headers and labels. None but a sole one is empty.
+    """A table's batches without blank rows, repeated headers and labels.
 
+    Empty batches are skipped, unless all are.
     `notes` says what was skipped, once the last has been given.
     """
     blanks = trailing = repeats = 0
@@ -213,7 +211,7 @@ def data_rows(
     yield head
     del head
     yield from filter(len, rest)
-    # Blank rows at the end shift nothing, so they need no word.
+    # Blank rows at the end shift nothing, so they need no note.
     notes += [f"Skipped {counted(blanks - trailing, 'row')} with no values."] * bool(blanks - trailing)
     notes += [f"Skipped {counted(repeats, 'row')} that repeated the header."] * bool(repeats) + labels
 

@@ -72,10 +72,7 @@ class Layout:
 
 
 def _has_row_names(rows: list[list[str]], separator: str, lines: list[str]) -> bool:
-    """R's write.table gives them no header.
-
-    An unquoted comma in every row looks alike, so they must be sure.
-    """
+    """R's write.table gives row names no header. An unquoted comma looks alike, so the test is strict."""
     firsts = [row[0] for row in rows]
     numbered = firsts == [str(n + 1) for n in range(len(rows))]
     sure = lines[0].startswith('"') or (len(rows) >= 3 and (separator != "," or numbered))

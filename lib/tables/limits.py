@@ -10,7 +10,7 @@ from lib.tables.errors import InputError, counted
 MOST_ROWS = 20_000_000
 MOST_COLUMNS = 100_000
 MOST_CLASSES = 1_000
-# Floors, not forecasts: only what plainly cannot fit is refused.
+# These are lower bounds, so that only a table that certainly cannot fit is refused.
 TRAINING_BYTES_A_CELL = 16  # the matrix, a fold's copy of it and a learner's own
 TRAINING_BYTES_A_PREDICTION = 80  # ten models' out-of-fold predictions in float64
 CONTAINER_CAPS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))

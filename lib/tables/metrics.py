@@ -59,7 +59,7 @@ class Metric:
         return self
 
     def scoring(self, positive: int) -> Self:
-        """This metric of the class in that position."""
+        """This metric, with the class at that position as the positive one."""
         return replace(self, loss_of_part=partial(self.loss_of_part, positive=positive), positive=positive)
 
     def at(self, parameter: float) -> Self:

@@ -14,7 +14,9 @@ ORDINARY = re.compile("[^\xb2\xb3\xb9\xbc-\xbe\u2070-\u209f\u2150-\u215f]+")
 
 
 def tidy(text: str) -> str:
-    """Without the differences that nobody means: padding, and Unicode's several ways to write a letter."""
+    """Strip padding and normalise Unicode, so that texts that look the same are equal."""
+    if not text.isascii():  # Arrow and files cannot hold a lone surrogate, so it is written as its escape
+        text = text.encode(errors="backslashreplace").decode()
     if not unicodedata.is_normalized("NFKC", text):
         text = ORDINARY.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return text.strip(PADDING)
@@ -25,7 +27,7 @@ def folded(text: str) -> str:
 
 
 class Finder:
-    """Where a name stands in a list: exactly, or else loosely if that leaves no doubt."""
+    """Find a name in a list: exactly, or else ignoring case and padding if only one entry then matches."""
 
     def __init__(self, names: Sequence[str], key: Callable[[str], str] = folded) -> None:
         self.names, self.key = names, key
@@ -55,7 +57,7 @@ def loosely(label: str) -> str:
     return folded(label).rstrip(".")
 
 
-def slips(counts: Mapping[str, int]) -> dict[str, str]:
+def misspellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Rare spellings, such as one `Yes` among many `yes`, each with the usual spelling."""
     if len({label.casefold().rstrip(".") for label in counts}) == len(counts):
         return {}

@@ -32,14 +32,11 @@ BEYOND = 1e-3  # <1 and >100 are read this share past their bound, which keeps t
 
 @dataclass(frozen=True)
 class Notation:
-    """All that a column's training cells decide about reading a number.
-
-    After that, each cell stands alone.
-    """
+    """A column's number format, inferred at fit. With it, each cell is parsed on its own."""
 
     decimal: str = "."
     unit: str = ""
-    grouped: bool = False  # the other separator groups digits, so 45,00 among 50,000 is a slip
+    grouped: bool = False  # the other separator groups digits, so 45,00 among 50,000 is a typo
     minutes_first: bool = False  # of 55:46
     largest: float | None = None  # magnitude in training, rounded up
 
@@ -54,7 +51,7 @@ def _digits_pattern(decimal: str) -> str:
 
 
 class Numbers:
-    """A column's distinct texts taken apart, before its notation is known."""
+    """A column's distinct texts split into digits and affixes, before its number format is known."""
 
     def __init__(self, cells: Cells) -> None:
         self.cells, texts = cells, cells.lowered
@@ -108,15 +105,15 @@ class Numbers:
         return +found
 
     def notation(self, dialect: Dialect = FRAME) -> Notation:
-        """The notation that reads most of these cells. The file settles only what they leave open."""
+        """The format that parses most of these cells. The file's own format only breaks a tie."""
         decimal = self.votes.settled or dialect.likely_decimal
         grouping = self.cells.rows(self.fits[decimal] & matches(self.digits, f"[{OTHER[decimal]}]"))
-        slips = self.cells.rows(self.only_with(OTHER[decimal]))
+        typos = self.cells.rows(self.only_with(OTHER[decimal]))
         leading = [terms[0][0] for terms in self._compounds.values() if terms[0][1] == units.SHORT_CLOCK]
         past_a_day = sum(abs(number) >= 24 for number in leading)
         notation = Notation(
             decimal,
-            grouped=grouping > 1 and is_few(slips, self.cells.rows()),
+            grouped=grouping > 1 and is_few(typos, self.cells.rows()),
             minutes_first=bool(leading)
             and ((past_a_day > 0 and not is_few(past_a_day, len(leading))) or mixes_clocks(self.cells)),
         )
@@ -158,7 +155,7 @@ class Numbers:
         return np.where(np.isnan(values), np.array([*spelled.values(), np.nan])[places], values)
 
     def _magnitudes(self, notation: Notation) -> np.ndarray:
-        """A text that is a number only with the other separator, as 2,5 is, says so itself."""
+        """A text that is valid only with the other decimal separator, as 2,5 is, is read with that one."""
         values, other = np.full(len(self.digits), np.nan), OTHER[notation.decimal]
         readings = {notation.decimal: self.fits[notation.decimal]}
         for decimal, mask in (
@@ -194,7 +191,7 @@ class Numbers:
             f"--decimal {OTHER[notation.decimal]!r}."
         )
 
-    def beyond_doubt(self, decimal: str) -> list[str]:
+    def unambiguous(self, decimal: str) -> list[str]:
         """The texts, with those that depend on the decimal separator spelled so that they do not."""
         texts = list(self.cells.texts)
         for place in np.flatnonzero(self.doubtful):
@@ -220,7 +217,7 @@ def _unit_of(affix: str) -> str:
 
 
 def _meaning(affix: str, notation: Notation, strict: bool) -> tuple[float, int, float]:
-    """What the text round a number multiplies it by, which way it bounds it, and how large it may be."""
+    """From a number's prefix and suffix: its multiplier, the side of any bound, and its largest size."""
     unit, largest = _unit_of(affix), notation.largest or 1
     sign = np.nan if ("(" in affix) != (")" in affix) else -1 if {*"-("} & {*affix} else 1
     bound = (
@@ -240,9 +237,9 @@ def as_numbers(column: pd.Series, dialect: Dialect = FRAME) -> np.ndarray:
         return typed
     numbers = Numbers(cells := Cells.of(column))
     values = numbers.values(numbers.notation(dialect), strict=True)
-    if (strays := cells.strays(values)).any():
+    if (unparsed := cells.unparsed(values)).any():
         raise InputError(
-            f"The column {column.name!r} must hold numbers, but has {listed(cells.where(strays), 3)} in "
-            f"{counted(cells.rows(strays), 'row')}. Correct those cells."
+            f"The column {column.name!r} must hold numbers, but has {listed(cells.where(unparsed), 3)} in "
+            f"{counted(cells.rows(unparsed), 'row')}. Correct those cells."
         )
     return cells.by_row(values)

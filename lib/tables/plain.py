@@ -1,4 +1,4 @@
-"""The quick way for text that is nothing but plain numbers. `numbers` reads all that this declines."""
+"""The fast path for columns of plain numbers. `numbers.py` parses whatever this declines."""
 
 import re
 from collections import Counter
@@ -34,7 +34,7 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str, are_known: bool = False)
 
 
 def decimal_votes(columns: list[pa.ChunkedArray]) -> Votes:
-    """What the plainly numeric among these columns say of the decimal separator."""
+    """The evidence on the decimal separator, from those of these columns that hold plain numbers."""
     texts = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
     numbers = Numbers(cells := Cells.of(texts.to_pandas()))
     owners = np.repeat(np.arange(len(columns)), [len(column) for column in columns])

@@ -1,4 +1,4 @@
-"""One gate for every table in a file."""
+"""The one entry point for reading a table from a file."""
 
 import lzma
 import warnings
@@ -81,26 +81,27 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Parquet or Excel file. Plain numbers become float64, and all else stays text.
 
-    The frame needs nothing of the file: a number such as 1.200 is read, or respelled, under the
-    file's decimal
-    separator. Columns in `as_written` must exist, and keep their cells as they are. Skipped rows and guesses
-    are warnings. To predict, give the model the path, or pass its `schema` here.
+    A number such as 1.200 is read with the file's decimal separator. Columns in `as_written` must exist,
+    and keep their cells as they are. Skipped rows and guesses are reported as warnings. To predict, give
+    the model the path, or pass its `schema` here.
     """
     file = read_file(path, as_written, schema=schema, encoding=encoding, decimal=decimal, sheet=sheet)
     frame, context = file.frame, Context(file.dialect, schema.dialect if schema else FRAME, file.notes)
     features = _features_by_place(schema, frame.columns.tolist())
     for place, (name, dtype) in enumerate(frame.dtypes.items() if file.dialect != FRAME else ()):
         if dtype != np.float64 and (place in features or not schema):
-            frame[name] = _standing_alone(frame[name], features.get(place), name in as_written, context)
+            frame[name] = _without_file_notation(
+                frame[name], features.get(place), name in as_written, context
+            )
     for note in context.notes:
         warnings.warn(note, UserWarning, stacklevel=2)
     return frame
 
 
-def _standing_alone(
+def _without_file_notation(
     column: pd.Series, trained: Feature | None, as_written: bool, context: Context
 ) -> pd.Series:
-    """A column of text, whose numbers no longer depend on their file's decimal separator."""
+    """Rewrite a text column so that its numbers can be parsed without its file's decimal separator."""
     cells, name = Cells.of(column), str(column.name)
     if not matches(cells.array, r"\d[.,]\d").any():
         return column
@@ -118,11 +119,9 @@ def _standing_alone(
             )
         return column
     values = numbers.values(notation)
-    if list(numbers.units) == [""] and not cells.strays(values).any():
+    if list(numbers.units) == [""] and not cells.unparsed(values).any():
         return pd.Series(cells.by_row(values))
-    return pd.Series(
-        cells.by_row(np.array(numbers.beyond_doubt(notation.decimal), object), None), dtype="str"
-    )
+    return pd.Series(cells.by_row(np.array(numbers.unambiguous(notation.decimal), object), None), dtype="str")
 
 
 def read_file(
@@ -210,7 +209,7 @@ def _parts(path: Path) -> list[Path]:
 
 
 def _renamed(path: Path, names: list[str], as_written: list[str]) -> list[str]:
-    """The names, with those asked for spelled as they were asked for."""
+    """The header's names. One that loosely matches an `as_written` name takes that spelling."""
     places = find_columns(as_written, names)
     for name, place in zip(as_written, places, strict=True):
         if place is None:
@@ -229,7 +228,7 @@ def _features_by_place(schema: Schema | None, names: list[str]) -> dict[int, Fea
 def _typed(
     path: Path, grids: Iterable[Grid], as_written: list[str], schema: Schema | None, stated: str | None
 ) -> TableParts:
-    """Whatever depends on more than one row is settled in a pass over all of `grids`."""
+    """Convert text to frames. Decisions that depend on several rows are made first, over all `grids`."""
     grid, renamings, skipped = next(iter(grids)), list[str](), list[str]()
     header, notes = grid.header, grid.notes
     names = _renamed(path, distinct_names(header, as_written, renamings), as_written)
@@ -273,7 +272,7 @@ def _typed(
 
     def plain(grid: Grid, place: int) -> np.ndarray | None:
         numbers = plain_numbers(grid.columns[place], decimal, bool(schema))
-        # Where training had whole thousands, 7.917 may be one of them.
+        # If training had whole numbers in the thousands, 7.917 may mean 7917.
         return (
             None
             if numbers is not None and place in counts and (numbers > np.floor(numbers)).any()

@@ -44,7 +44,7 @@ class Schema:
                 ignored[choice].append(name)
             else:
                 features.append(choice)
-        reasons = [f"Set aside as {reason}: {listed(names)}." for reason, names in ignored.items()]
+        reasons = [f"Ignored as {reason}: {listed(names)}." for reason, names in ignored.items()]
         if not features:
             raise InputError(" ".join(["No column is left to learn from.", *reasons, "Add some features."]))
         kept = Dialect(dialect.separator, dialect.likely_decimal, label_rows=dialect.label_rows)
@@ -71,7 +71,7 @@ class Schema:
 
     @cached_property
     def sources(self) -> list[str]:
-        """The user's column behind each column of the matrix. A date or a text stands behind several."""
+        """The input column that each feature comes from. A date or a text gives several features."""
         return [feature.name for feature in self.features for _ in feature.categorical]
 
     @cached_property
@@ -163,12 +163,12 @@ class Schema:
 
     @cached_property
     def _far_beyond(self) -> np.ndarray:
-        """For each column of the matrix, a magnitude that training came nowhere near."""
+        """For each feature, a magnitude far above any that was seen in training."""
         sizes = [getattr(each, "largest", 0) or np.inf for each in self.features for _ in each.categorical]
         return np.where(self.categorical, np.inf, FAR_BEYOND * np.array(sizes))[:, None]
 
     def _outsized_columns(self, matrix: np.ndarray, tally: Tally) -> list[str]:
-        """Milliseconds for seconds, or cents for dollars."""
+        """Notes on columns whose unit may have changed, as from seconds to milliseconds."""
         total = tally.add("", outsized=np.count_nonzero(matrix > self._far_beyond, axis=1))
         if not (outsized := total.outsized > total.table_rows / 2).any():
             return []

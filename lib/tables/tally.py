@@ -1,4 +1,4 @@
-"""Running totals, so that what is decided or said of a column never depends on where a batch ends."""
+"""Running totals over batches, so that a column's format and notes never depend on the batch size."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -74,7 +74,7 @@ class Replay(Generic[T]):
 
 
 def held_like(source: Iterable[Any], read: Callable[[], Iterator[T]]) -> Iterable[T]:
-    """What is made from batches is held in memory only if they are."""
+    """Batches derived from others: kept in memory if those are, and otherwise recomputed on each pass."""
     return Replay(read) if isinstance(source, Replay) else list(read())
 
 

@@ -14,7 +14,7 @@ from lib.tables.dates import Calendar, Dates, might_be_dates
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.limits import check_classes
 from lib.tables.metrics import Kind
-from lib.tables.names import Finder, folded, lookalikes, slips, tidy
+from lib.tables.names import Finder, folded, lookalikes, misspellings, tidy
 from lib.tables.numbers import Numbers
 from lib.tables.plain import plain_numbers
 
@@ -56,7 +56,7 @@ class Target:
 
     @property
     def strata(self) -> np.ndarray:
-        """What folds should share out evenly."""
+        """What the folds are stratified by."""
         return self.values if self.classes else np.zeros(len(self.values), int)
 
     def positive_class(self, label: Any = None) -> int:
@@ -129,18 +129,18 @@ class _Reading:
     def _written(cls, name: str, cells: Cells, task: TaskKind | None, dialect: Dialect) -> Self:
         notation = (written := Numbers(cells)).notation(dialect)
         values = written.values(notation, strict=True)
-        numbers, strays, read = cells.by_row(values), cells.strays(values), cells.rows(~np.isnan(values))
+        numbers, unparsed, read = cells.by_row(values), cells.unparsed(values), cells.rows(~np.isnan(values))
         # Among numbers, NA is no class. Among None, Mild and Severe, None is one.
         blanks = cells.markers | np.isin(cells.lowered, list(PLACEHOLDERS))
         are_numbers = read > 0 and (
-            not (strays & ~blanks).any() or is_few(cells.rows(strays & ~blanks), read)
+            not (unparsed & ~blanks).any() or is_few(cells.rows(unparsed & ~blanks), read)
         )
         padded = cells.rows(matches(cells.array, r"^0\d+$"))
         are_codes = padded > 0 and not is_few(padded, read)
         if task:
             is_quantity = task == "regression"
         else:
-            many = len(np.unique(values)) > 2 * MOST_GUESSED_CLASSES and read > cells.rows(strays)
+            many = len(np.unique(values)) > 2 * MOST_GUESSED_CLASSES and read > cells.rows(unparsed)
             is_quantity = (are_numbers or many) and not are_codes and _looks_like_a_quantity(numbers)
         if not is_quantity:
             are_dates = len(cells.texts) > 2 * MOST_GUESSED_CLASSES and might_be_dates(cells)
@@ -151,11 +151,11 @@ class _Reading:
             if sorted(TRUTHS.get(folded(text), -1) for text in cells.where(~cells.markers)[:3]) == [0, 1]:
                 missing = cells.markers & ~np.isin(cells.lowered, MAY_BE_ANSWERS)
             return cls(numbers, False, cells.by_row(missing, True), cells.where(missing), are_dates=are_dates)
-        if not are_numbers and strays.any():
+        if not are_numbers and unparsed.any():
             raise InputError(
                 f"The target {name!r} must hold numbers for regression, but has "
-                f"{listed(cells.where(strays), 3)} "
-                f"in {counted(cells.rows(strays), 'row')}. Correct them, or ask for classification."
+                f"{listed(cells.where(unparsed), 3)} "
+                f"in {counted(cells.rows(unparsed), 'row')}. Correct them, or ask for classification."
             )
         example = written.example(values)
         notes = [f"The target {name!r} is read as numbers: {example}."] * bool(example)
@@ -188,7 +188,7 @@ def _classes(column: pd.Series, numbers: np.ndarray, from_file: bool) -> tuple[l
     labels = meant = distinct.tolist()
     if all(isinstance(label, str) for label in labels):
         counts = dict(zip(labels, np.bincount(codes).tolist(), strict=True))
-        usual, misspelt = dict[str, str](), slips(counts)
+        usual, misspelt = dict[str, str](), misspellings(counts)
         for label in sorted(labels, key=lambda label: (-counts[label], label)):
             usual.setdefault(_meaning(label), label)
         if usual.keys() <= {"0", "1", "false", "true"}:
@@ -205,7 +205,7 @@ def _classes(column: pd.Series, numbers: np.ndarray, from_file: bool) -> tuple[l
 
 
 def _meaning(label: str) -> str:
-    """Padding, 1 against 1.0 and true against TRUE make no new class."""
+    """A key that is equal for labels of one class, such as 1 and 1.0, or true and TRUE."""
     label = tidy(label)
     return label.lower() if label.lower() in ("true", "false") else WHOLE.sub(r"\1", label)
 

@@ -14,14 +14,14 @@ from lib.tables.cells import Cells
 class TypedTable:
     values: np.ndarray  # float32, a column for each feature: numbers, and the codes of common levels
     categorical: np.ndarray  # a mask of the features that are codes
-    sources: list[str]  # the user's column behind each feature. A date or a text stands behind several
+    sources: list[str]  # the input column of each feature. A date or a text gives several features
     strings: dict[str, Cells] = field(default_factory=dict)  # categories and free text whole, rare values too
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice, donors: Mapping[str, np.ndarray] | None = None) -> Self:
-        """These rows. A column in `donors` takes its cells from the rows given there."""
+        """Select rows. A column named in `donors` takes its values from the rows listed there instead."""
         values, donors = self.values[rows], donors or {}
         for place, source in enumerate(self.sources if donors else ()):
             if source in donors:

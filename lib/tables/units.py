@@ -68,7 +68,7 @@ def split(unit: str) -> tuple[str, str]:
 
 
 def factor(given: str, wanted: str, strict: bool = False) -> float:
-    """What turns a number in the `given` unit into one in its column's, or NaN if nothing does.
+    """The factor from the `given` unit to the column's unit, or NaN if they cannot be converted.
 
     A bare number is in the column's unit. Unless `strict`, a column with no unit takes any that is known.
     """
@@ -86,7 +86,7 @@ def factor(given: str, wanted: str, strict: bool = False) -> float:
 
 
 def terms_of(text: str) -> Terms:
-    """Read what one number and one unit cannot hold: 1h 30m, 3 days 04:10:00, 5'11", 1 1/2 or 2 x 10^3."""
+    """Parse a compound quantity: 1h 30m, 3 days 04:10:00, 5'11", 1 1/2 or 2 x 10^3."""
     text = SUPERSCRIPTS.sub(lambda found: f"^{found[0]}", re.sub("(?=[\xbc-\xbe\u2150-\u215e])", " ", text))
     text = normalize("NFKC", text).replace("\u2212", "-").replace("\u2044", "/").replace("''", '"').strip()
     if found := POWER.fullmatch(text):

@@ -32,7 +32,7 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None, deci
         with CalamineWorkbook.from_path(path) as book:
             names = _candidates(path, book, sheet)
             sheets = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names)
-            chosen = max(sheets, key=lambda each: _promise(each, expected))
+            chosen = max(sheets, key=lambda each: _rank(each, expected))
     except CalamineError as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Save it again, or as CSV."
@@ -92,7 +92,7 @@ def _candidates(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[s
     return [sheet] if sheet is not None else shown or book.sheet_names
 
 
-def _promise(sheet: CalamineSheet, expected: Collection[str]) -> tuple[int, int]:
+def _rank(sheet: CalamineSheet, expected: Collection[str]) -> tuple[int, int]:
     """The table is on the sheet with most of the expected names, and then with most cells."""
     recognised = Header.among(_head(sheet), expected).recognised if sheet.height else -1
     return recognised, sheet.height * sheet.width

@@ -136,7 +136,7 @@ def test_a_blank_target_stops_the_fit_until_its_rows_are_dropped(metablend, trai
         (f"{FIT} --metric quantile:90", 1, "between 0 and 1"),
         (f"{FIT} --metric tweedie:2.0", 1, "between 1 and 2"),
         (f"{PREDICT} --interval 90", 1, "as in 0.9"),
-        (f"{PREDICT} --interval 0.999", 1, "needs 1,999 left-out rows"),
+        (f"{PREDICT} --interval 0.999", 1, "needs 1,999 validation rows"),
         (f"{PREDICT} --explain 0", 2, "--explain"),
         ("score m.mb train.csv --by shoe", 1, "'shoe'"),
         ("show train.csv", 1, "no metablend model"),

@@ -136,6 +136,27 @@ def test_labels_come_back_as_given_even_from_a_file(labels, tmp_path):
     assert pd.Series(model.predict(X)).dtype == y.dtype and model.score(X, y) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ("a/path.csv", "read_table"),
+        (np.array([["caf\udce9", 1]], object), "not valid Unicode"),
+        (pd.DataFrame([[1]], columns=pd.Index(["caf\udce9"], object)), "not valid Unicode"),
+    ],
+)
+def test_a_path_or_undecoded_text_is_refused_with_its_remedy(X, message):
+    with pytest.raises(InputError, match=message):
+        MetaBlendRegressor().fit(X, [1.0])
+
+
+@pytest.mark.filterwarnings("ignore:'huge' is infinite")
+def test_a_frame_may_hold_lone_surrogates_and_integers_beyond_any_float():
+    y = pd.Series(["caf\udce8", "caf\udce9"] * 30, dtype=object)
+    X = pd.DataFrame({"word": y, "huge": pd.Series([10**400, *range(59)], dtype=object)})
+    with pytest.warns(UserWarning, match="'word' alone predicts"):
+        assert MetaBlendClassifier(folds=2).fit(X, y).predict(X).tolist() == y.tolist()
+
+
 def test_a_leak_is_a_warning_and_verbose_shows_the_leaderboard(capsys):
     X, y = split("regression")
     with pytest.warns(UserWarning, match="'copy' alone predicts"):

@@ -142,7 +142,7 @@ def test_odd_cells_do_not_crash():
 )
 def test_a_column_that_teaches_nothing_is_set_aside_and_not_needed_again(name, cells, reason):
     schema, _ = fitted(list(cells), name)
-    assert schema.notes == [f"Set aside as {reason}: {name!r}."]
+    assert schema.notes == [f"Ignored as {reason}: {name!r}."]
     assert schema.encode(pd.DataFrame({"other": [2]})).tolist() == [[2]]
 
 
@@ -159,7 +159,7 @@ def test_a_lookalike_of_those_is_kept(name, cells):
     assert fitted(list(cells), name)[0].sources == [name, "other"]
 
 
-def test_a_nearly_numeric_column_is_read_as_numbers_and_its_strays_are_named():
+def test_a_nearly_numeric_column_is_read_as_numbers_and_its_unparsed_values_are_named():
     schema, matrix = fitted([f"${n:,}.00" for n in range(990, 1090)] + ["call us"])
     np.testing.assert_array_equal(matrix[:, 0], [*range(990, 1090), NAN])
     assert schema.notes == [

@@ -19,7 +19,7 @@ EMPTY, CONSTANT, ROW_ID, UNIQUE = "empty", "constant", "row ids", "ids, since fe
 
 @dataclass(frozen=True)
 class Context:
-    """How the table at hand and the training table were written, and what reading it leaves behind."""
+    """The formats of this table and of the training table, and the notes and texts that parsing yields."""
 
     file: Dialect = FRAME
     training: Dialect = FRAME
@@ -29,7 +29,7 @@ class Context:
 
 
 def uninformative(values: np.ndarray) -> str:
-    """One value and some blanks do tell rows apart."""
+    """Why a column is useless, if it is. One value with some blanks is not: the blanks may matter."""
     if np.isnan(values[0]):
         return EMPTY if np.isnan(values).all() else ""
     return CONSTANT if (values == values[0]).all() else ""
@@ -37,25 +37,25 @@ def uninformative(values: np.ndarray) -> str:
 
 def common_words(cells: Cells, values: np.ndarray) -> list[str]:
     """Words such as "never" or "free" that fill a real share of a column of dates or numbers."""
-    strays = cells.strays(values)
-    if is_few(cells.rows(strays), cells.rows()):
+    unparsed = cells.unparsed(values)
+    if is_few(cells.rows(unparsed), cells.rows()):
         return []
-    places = np.flatnonzero(strays & (cells.counts >= 3) & ~matches(cells.lowered, r"\d"))
+    places = np.flatnonzero(unparsed & (cells.counts >= 3) & ~matches(cells.lowered, r"\d"))
     return sorted(cells.texts[place] for place in places[np.argsort(-cells.counts[places])][:MOST_WORDS])
 
 
-def word_codes(cells: Cells, words: list[str], strays: np.ndarray) -> np.ndarray:
+def word_codes(cells: Cells, words: list[str], unparsed: np.ndarray) -> np.ndarray:
     """For each distinct text, its position among `words`, or NaN."""
-    codes = np.full(len(strays), np.nan)
+    codes = np.full(len(unparsed), np.nan)
     if words:
-        codes[strays] = np.array(list(map(Finder(words), cells.where(strays))), float)
+        codes[unparsed] = np.array(list(map(Finder(words), cells.where(unparsed))), float)
     return codes
 
 
 def unread(cells: Cells, values: np.ndarray, words: list[str]) -> np.ndarray:
-    """The texts that a reading loses."""
-    strays = cells.strays(values)
-    return strays & np.isnan(word_codes(cells, words, strays))
+    """A mask of the texts that neither parse nor are one of `words`."""
+    unparsed = cells.unparsed(values)
+    return unparsed & np.isnan(word_codes(cells, words, unparsed))
 
 
 def report_unread(
@@ -68,7 +68,7 @@ def report_unread(
 
 
 def refuse_if_mostly_unread(name: str, cells: Cells, lost: np.ndarray, what: str, tally: Tally) -> None:
-    """A stray word is missing, as in training. A column of little else is written in some other way."""
+    """A few unparseable cells count as missing, as in training. Many mean that the format has changed."""
     odd = lost & ~np.asarray(pc.is_in(cells.lowered, pa.array(PLACEHOLDERS, pa.large_string())))
     total = tally.add(name, odd=Seen.of(cells, odd), filled=cells.rows(~cells.markers))
     if tally.is_last and len(total.odd.texts) > 1 and total.odd.rows >= max(5, total.filled / 2):

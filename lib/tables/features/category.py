@@ -13,7 +13,7 @@ from lib.tables.bulk import FRAME
 from lib.tables.cells import MARKERS, TRUTHS, Cells, text_of, typed_numbers
 from lib.tables.errors import InputError, counted, listed
 from lib.tables.features.base import Context
-from lib.tables.names import Finder, folded, lookalikes, slips
+from lib.tables.names import Finder, folded, lookalikes, misspellings
 from lib.tables.tally import Seen, Tally
 
 MOST_LEVELS = 1000
@@ -27,10 +27,7 @@ SYNONYMS = {"yes": "true", "no": "false"}
 
 
 def repeating(cells: Cells) -> np.ndarray:
-    """The texts that are worth a level.
-
-    A rare one teaches nothing, and a saved list of them would be rows.
-    """
+    """The values frequent enough to be levels. Rare ones teach nothing, and saving them would leak rows."""
     distinct = len(cells.texts)
     fewest = 1 if distinct <= 10 else 2 if distinct <= max(30, cells.rows() / 4) else 3
     return (cells.counts >= fewest) & (np.fromiter(map(len, cells.texts), int, distinct) <= LONGEST_LEVEL)
@@ -55,7 +52,7 @@ class Category:
                 "categories. The rest, "
                 f"in {1 - covered:.0%} of its cells, are seen only by the models that encode their text."
             )
-        misspelt = slips(kept)
+        misspelt = misspellings(kept)
         levels = sorted(set(kept) - set(misspelt))
         notes += [f"In {name!r}, {slip!r} is taken for {meant!r}." for slip, meant in misspelt.items()][:1]
         if len(levels) <= 100 and (pair := lookalikes(levels)):
@@ -91,7 +88,7 @@ class Category:
         return [cells.by_row(codes)] * len(self.categorical)
 
     def _by_text(self, text: str) -> int | None:
-        """Tools turn the code 01 into 1, but none turns 250.1 into 250.10."""
+        """Match a text to a level. Other tools turn the code 01 into 1, but never 250.1 into 250.10."""
         if (place := self.find(text)) is None and AS_TOOLS_WRITE.fullmatch(text):
             places = self._places_by_value.get(float(text.replace(",", ".")), [])
             return places[0] if len(places) == 1 else None
@@ -114,7 +111,7 @@ class Category:
         return places
 
     def _by_value(self, cells: Cells, precision: type) -> np.ndarray:
-        """A frame's numbers have lost how they were written, and its floats their last digits too."""
+        """Match a number to a level. It has lost its leading zeros, and perhaps its last digits."""
         places: dict[float, list[int]] = defaultdict(list)
         with np.errstate(over="ignore"):
             for value, found in self._places_by_value.items():

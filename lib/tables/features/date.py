@@ -79,12 +79,12 @@ class Date(Calendar):
         if cells := dates.cells:
             self._check_unread(cells, base.unread(cells, values, self.words), context)
             moments = cells.by_row(values)
-            codes = cells.by_row(base.word_codes(cells, self.words, cells.strays(values)))
+            codes = cells.by_row(base.word_codes(cells, self.words, cells.unparsed(values)))
         features = [moments - self.origin, *(part_of(moments, part) for part in self.parts), codes]
         return features[: len(self.categorical)]
 
     def _calendar_in(self, dates: Dates, context: Context) -> Calendar:
-        """Training's, unless the dates are plainly written another way. Those that may be are refused."""
+        """Training's date format, unless these dates clearly have another. An ambiguous case is an error."""
         whole = context.tally.whole(self.name, votes=dates.votes, short_dates=dates.short_years.sum())
         # Training's 24-01-31 says nothing of the order in 01/02/2024.
         is_new_form = self.first == "year" and not whole.short_dates
@@ -143,7 +143,7 @@ class Date(Calendar):
                 )
 
     def _check_place_of_year(self, dates: Dates, values: np.ndarray, tally: Tally) -> None:
-        """21/03/15 reads from either end. Refuse if the other end brings the bulk much nearer to training."""
+        """In 21/03/15 the year may be first or last. Refuse if the other order fits training much better."""
         nearer = Seen()
         if dates.cells and dates.short_years.any():
             turned = dates.values(replace(self, first="day" if self.first == "year" else "year"))

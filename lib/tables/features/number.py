@@ -32,7 +32,7 @@ class Number(Notation):
 
     @classmethod
     def of(cls, name: str, values: np.ndarray, notation: Notation) -> Self:
-        """The scale on which float32 keeps the bulk of `values` apart."""
+        """Choose an offset or a log scale, so that most of `values` stay distinct in float32."""
         finite = values if (is_finite := np.isfinite(values)).all() else values[is_finite]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
         largest, sizes = max(-low, high), np.abs(finite)
@@ -56,7 +56,7 @@ class Number(Notation):
 
     @property
     def is_plain(self) -> bool:
-        """Whether a column of floats is its feature as it stands."""
+        """Whether a column of floats can be used with no transformation."""
         return not (self.offset or self.log_from or self.words or self.guessed or self.unit == "%")
 
     def encode(self, column: pd.Series, context: Context) -> list[np.ndarray]:
@@ -75,7 +75,7 @@ class Number(Notation):
         return [self.scaled(values, context.notes, context.tally), codes][: len(self.categorical)]
 
     def notation_in(self, numbers: Numbers, context: Context) -> Notation:
-        """Training's, unless the table is plainly written another way. One that may be is refused."""
+        """Training's number format, unless this table clearly has another. An ambiguous case is an error."""
         cells = numbers.cells
         whole = context.tally.whole(
             self.name,
@@ -88,7 +88,7 @@ class Number(Notation):
         )
         file, training, own = context.file, context.training, whole.votes
         same_kind = file.separator in ("", training.separator) or (self.grouped and not training.separator)
-        # A column that went its own way in training does not follow the others now.
+        # A column whose separator differed from its file's in training does not follow the file now.
         others = file.votes if self.decimal == training.decimal or not same_kind else own
         decimal = own.certain or file.decimal or others.certain
         leaning = own.leaning or others.leaning
@@ -100,10 +100,10 @@ class Number(Notation):
         elif not decimal and leaning in ("", self.decimal):
             decimal = self.decimal
         if whole.bare.rows > whole.any.rows / 4 and not (file.decimal or own.leaning or self.guessed):
-            mark = "," if "," in whole.bare.texts[0] else "."
+            separator = "," if "," in whole.bare.texts[0] else "."
             if (self.largest or math.inf) <= 100:
-                decimal = mark
-            elif self.thousands and decimal == mark:
+                decimal = separator
+            elif self.thousands and decimal == separator:
                 decimal = ""
         if decimal:
             return replace(self, decimal=decimal, grouped=self.grouped and decimal == self.decimal)
@@ -161,7 +161,7 @@ class Number(Notation):
         elif self.unit in ("%", "s") and list(total.units) == [""] and total.nonzero:
             meaning = "0.12 counts as 12%" if self.unit == "%" else "its numbers count as seconds"
             notes.append(f"{self.name!r} had a unit in training, and has none here, so {meaning}.")
-        return cells.by_row(values), cells.by_row(base.word_codes(cells, self.words, cells.strays(values)))
+        return cells.by_row(values), cells.by_row(base.word_codes(cells, self.words, cells.unparsed(values)))
 
     def _is_a_thousandfold_off(self, values: np.ndarray, tally: Tally) -> bool:
         sizes, largest = np.abs(values[np.isfinite(values)]), self.largest or math.inf

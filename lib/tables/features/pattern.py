@@ -58,7 +58,7 @@ class Pattern:
         for row, text in zip(values, cells.texts, strict=True):
             if len(found := NUMBER.findall(text.lower())) in counts:  # whatever brackets they now stand in
                 row[: len(found)], row[-1] = list(map(float, found)), codes.get(_form(text), np.nan)
-        lost = cells.strays(np.fmax(values[:, 0], values[:, -1]))
+        lost = cells.unparsed(np.fmax(values[:, 0], values[:, -1]))
         what = f"cells of the form {self.forms[0][:40]!r}"
         base.refuse_if_mostly_unread(self.name, cells, lost, what, context.tally)
         base.report_unread(self.name, cells, lost, what, context.notes, context.tally)
