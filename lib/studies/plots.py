@@ -50,7 +50,7 @@ def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **l
     Intervals are bars, and each series is shifted a little sideways, since filled bands merge.
     """
     summary = summary.sort_values(x)
-    look = style(series) | {"markersize": 4} | line
+    look: dict[str, Any] = style(series) | {"markersize": 4} | line
     [curve] = axes.plot(summary[x], summary["mean"], label=label, **look)
     bars = axes.vlines(summary[x], summary["low"], summary["high"], color=look["color"], linewidth=0.8)
     points = 3 * (0, 1, -1, 2, -2)[series % 5]

@@ -16,12 +16,12 @@ class Refused(PermissionError):
         super().__init__(
             f"The published tables in outputs/full stay as they are: {cause}. To save elsewhere, give "
             "`profile` a name of your own, or set OUTPUT_DIR. To look at the published results, open "
-            'outputs/full/notebooks, or use `open_run("scratch", "full").table("06_blending/scores")`.'
+            "outputs/full/notebooks, or call `lib.studies.standings.published()`."
         )
 
 
 def check_parameters(folders: Folders, notebook: str, parameters: Mapping[str, Any]) -> None:
-    """Only those of params/full will do. The command for a part of a run may shorten a list of models."""
+    """Refuse any parameters but those of params/full. `lib.studies.execute` may shorten a list of models."""
     file = ROOT / f"params/full/{notebook}.yaml"
     if not (folders.published and file.exists()):
         return

@@ -33,6 +33,11 @@ def test_a_verdict_needs_the_whole_interval(low, high, true_between, expected):
 def test_with_no_table_every_claim_is_listed_as_not_run(run):
     found = page.all_verdicts(run)
     assert found["claim"].tolist() == list(CLAIMS) and set(found["verdict"]) == {NOT_RUN}
+    assert page.in_words(found).count("Not run yet") == len(CLAIMS) and "No model" in page.tally(found)
+
+
+def test_every_claim_is_worded():
+    assert list(page.WORDING) == list(CLAIMS)
 
 
 def scores(losses):
@@ -50,7 +55,7 @@ def test_a_loss_ratio_is_scipys_paired_interval_of_the_logs():
     table = scores({("Meta-Informed", 10): ours, (search, 10): ten, (search, 20): twenty})
     for name, case, theirs in (
         ("meta_informed_beats_search", search, ten),
-        ("efficiency", f"{search}, 20 rounds", twenty),
+        ("efficiency", f"{search}, 20 trials", twenty),
     ):
         found = estimates(name, table)
         expected = stats.ttest_rel(np.log(ours).mean(1), np.log(theirs).mean(1)).confidence_interval(0.9)
@@ -100,8 +105,8 @@ def test_a_page_gets_each_claims_table_in_place_of_the_old_one():
     )
     text = "A.\n\n<!-- claim a -->\n| old |\n\nB.\n\n<!-- claim b -->\n"
     assert page.filled(text, verdicts) == (
-        "A.\n\n<!-- claim a -->\n| model | ours | tasks | verdict |\n| --- | --- | --- | --- |\n"
-        f"| llm | -0.012 (-0.025 to 0.000) | 5 | {UNDECIDED} |\n\nB.\n\n<!-- claim b -->\n*Not run yet.*\n"
+        "A.\n\n<!-- claim a -->\n| estimate | llm, 5 tasks |\n| --- | --- |\n"
+        "|  | -0.012 (-0.025 to 0.000): cannot be judged |\n\nB.\n\n<!-- claim b -->\n*Not run yet.*\n"
     )
     with pytest.raises(ValueError, match="claim b"):
         page.filled(text.replace("claim b", "note"), verdicts)

@@ -11,7 +11,7 @@ from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.supports import context_random, eligible, nearest
 from lib.store import digest, generator
 from lib.studies.benchmark import context
-from lib.studies.benchmark.methods import CONTEXT_RANDOM, LONGER, SWAPPED, WRONG_METADATA
+from lib.studies.benchmark.methods import CONTEXT_RANDOM, DEFAULTS, LONGER, SWAPPED, WRONG_METADATA
 from lib.studies.benchmark.prompting import Cell
 from lib.studies.benchmark.protocol import SPACE, Benchmark
 from lib.studies.benchmark.scoring import Entrant
@@ -58,7 +58,7 @@ def unseeded_controls(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Entra
         closest = nearest(eligible(examples, split.task.label, split.task.regression), split.metadata)
         entrants += [
             Entrant(name, "Nearest-Task", configs=closest.configs),
-            Entrant(name, "Defaults", configs=defaults),
+            Entrant(name, DEFAULTS, configs=defaults),
         ]
         entrants += [Entrant(name, f"Default-{config.family}", configs=[config]) for config in defaults]
     return entrants
@@ -67,8 +67,8 @@ def unseeded_controls(benchmark: Benchmark, cells: Sequence[Cell]) -> list[Entra
 def with_wrong_metadata(benchmark: Benchmark, cells: Sequence[Cell], seeds: int) -> list[Cell]:
     """The same supports, and another task's name and metadata.
 
-    That task is outside the supports if one is, or the model could copy its blend. Among those, it is of
-    the same type if one is.
+    A task outside the supports is preferred, since the model could copy a support's blend. Next comes
+    a task of the same type.
     """
 
     def swap(cell: Cell) -> Cell:

@@ -1,4 +1,4 @@
-"""Notebook 04: a long search on each task gives its support example, and the yardsticks of its scores."""
+"""Notebook 04: a long search on each task gives its support example, and the reference for its scores."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -32,7 +32,7 @@ def search_all(
     authors_folder: str | None,
     earlier: Sequence[Support] = (),
 ) -> pd.DataFrame:
-    """Search every task, and save the yardsticks and support examples. Returns the Context Blends' scores.
+    """Search every task, and save the reference losses and support examples. Returns the blends' scores.
 
     The `earlier` examples of other tasks join the new ones.
     """
@@ -75,12 +75,18 @@ def supports(run: Run) -> list[Support]:
     return [Support.from_json(value) for value in run.json("04_context_blends/supports")]
 
 
+def long_search(benchmark: Benchmark, name: str, trainer: Trainer, budget: int, batch: int) -> search.Search:
+    if min(budget, batch) < 1:
+        raise ValueError("trials and batch must each be at least 1.")
+    rule = search.by_contribution(benchmark.split(name).problem, batch, benchmark.protocol.blend_steps)
+    return search.Search(SPACE, rule, budget, f"{REFERENCE} {name}", trainer, batch)
+
+
 def _search(
     benchmark: Benchmark, name: str, trainer: Trainer, budget: int, batch: int, field_size: int
 ) -> dict[str, Any]:
     split, steps = benchmark.split(name), benchmark.protocol.blend_steps
-    rule = search.by_contribution(split.problem, batch, steps)
-    proposer = search.Search(SPACE, rule, budget, f"{REFERENCE} {name}", trainer, batch)
+    proposer = long_search(benchmark, name, trainer, budget, batch)
     trials = run_proposer(proposer, split.problem, trainer)
     if (blended := blend(split.problem, trials, steps)) is None:
         raise ValueError(f"No model of {name}'s search was trained. The first: {trials[0].reason}.")
@@ -117,13 +123,3 @@ def _support(split: Split, part: dict[str, Any]) -> dict[str, Any]:
         "metadata": split.metadata,
         "members": part["best"],
     }
-
-
-def support_table(run: Run) -> pd.DataFrame:
-    """The members of every support example."""
-    return pd.DataFrame(
-        {"support": support.name, "family": member.config.family, "score": member.score, "rank": member.rank}
-        | {"values": dict(member.config.values)}
-        for support in supports(run)
-        for member in support.members
-    )

@@ -28,9 +28,9 @@ from lib.studies.progress import progress
 from lib.studies.run import ROOT, Run
 
 VERSION = 1
-FIRST_VERSION = "b370211cf7443bc4c84c550650d85c76"  # its name in the stamps of transcripts that users hold
+FIRST_VERSION = "b370211cf7443bc4c84c550650d85c76"  # stands for version 1 in the stamps of saved transcripts
 NOTEBOOK = "05_llm_prompting"
-QUESTIONS_PER_PART = 48  # enough to fill batches, and few enough that a long run leaves results on its way
+QUESTIONS_PER_PART = 48  # enough to fill batches, and few enough that a long run saves results often
 REPAIRS = ("snapped_values", "repeated_rows", "invalid_rows", "broken_json", "cut_short", "empty")
 
 
@@ -62,6 +62,8 @@ class PromptSettings(BaseModel):
 
 @dataclass(frozen=True)
 class Cell:
+    """One prompt: a task, a mode and, in its question, a seed."""
+
     task: str
     method: str
     question: Question
@@ -184,14 +186,14 @@ def _row(cell: Cell, transcript: dict[str, Any], model: str) -> dict[str, Any]:
         "copied_share": transcript["copied"] / len(configs) if configs else None,
         "prompt_tokens": sum(reply["prompt_tokens"] for reply in drawn),
         "reply_tokens": sum(reply["reply_tokens"] for reply in drawn),
-        # A server or a GPU spends none of this machine's CPU time, so there the wait counts.
+        # A server or a GPU uses none of this machine's CPU time, so the wall time counts instead.
         "seconds": sum(max(reply["cpu_seconds"], reply["seconds"]) for reply in drawn),
         "configs": json.dumps(configs),
     }
 
 
 def entrants_of(proposals: pd.DataFrame) -> list[Entrant]:
-    """A cell that never came to ten configurations enters with none, and is counted as missing."""
+    """A prompt that never gave ten configurations enters with none, and its blend has no score."""
     return [
         Entrant(row.task, row.method, row.seed, row.model, _configs(row), row.seconds)
         for row in proposals.itertuples()
@@ -219,7 +221,7 @@ def meta_informed_cells(benchmark: Benchmark, proposals: pd.DataFrame | None = N
 
 
 def summary(proposals: pd.DataFrame) -> pd.DataFrame:
-    """For each method, the cells that failed and the mean of every count."""
+    """For each method, how many prompts failed, and the mean of every count."""
     means = [
         "draws",
         *REPAIRS,
@@ -230,20 +232,14 @@ def summary(proposals: pd.DataFrame) -> pd.DataFrame:
         "seconds",
     ]
     groups = proposals.assign(failed=proposals["status"] == "failed").groupby(["model", "method"], sort=False)
-    return groups.agg(cells=("task", "size"), failed=("failed", "sum")).join(groups[means].mean().round(2)).T
+    return (
+        groups.agg(prompts=("task", "size"), failed=("failed", "sum")).join(groups[means].mean().round(2)).T
+    )
 
 
-def transcript_text(run: Run, cell: Cell) -> str:
-    """One exchange as plain text. A model's words are never rendered as markup."""
-    said = json.loads(run.part_file("replies", cell.name).read_text("utf-8"))["result"]
-    sections = [("system prompt", said["system"]), ("prompt", said["prompt"])]
-    for draw, reply in enumerate(said["replies"], 1):
-        sections += [
-            (f"draw {draw}: reasoning", reply["reasoning"] or "(none)"),
-            (f"draw {draw}", reply["text"]),
-        ]
-    sections.append(("repairs", json.dumps(said["repairs"])))
-    return printable("\n\n".join(f"----- {title} -----\n{text}" for title, text in sections))
+def saved_transcript(run: Run, cell: Cell) -> dict[str, Any]:
+    """What `ask` saved of one exchange: the prompts, the replies and their repairs."""
+    return json.loads(run.part_file("replies", cell.name).read_text("utf-8"))["result"]
 
 
 def reasoning_text(run: Run, count: int = 3) -> str:

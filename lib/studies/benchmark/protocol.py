@@ -86,7 +86,7 @@ class Split:
 
 
 def split_rows(count: int, protocol: Protocol) -> tuple[np.ndarray, np.ndarray]:
-    """Positions of the training and the held-out rows. No label has a say, so neither is stratified."""
+    """Positions of the training and the held-out rows. Labels are not used, so there are no strata."""
     order = np.random.default_rng(protocol.split_seed).permutation(count)
     held_out = min(max(2, round(count * protocol.holdout_share)), protocol.max_holdout_rows or count)
     return np.sort(order[held_out:][: protocol.max_rows]), np.sort(order[:held_out])
@@ -139,6 +139,11 @@ class Benchmark:
                 )
             self._splits[name] = split
         return self._splits[name]
+
+    def rows(self, name: str) -> pd.DataFrame:
+        """A task's training rows as its file has them."""
+        frame = suites.read_training_file(self.tasks[name], self.run.data)
+        return frame.iloc[split_rows(len(frame), self.protocol)[0]]
 
     def stamp(self, name: str) -> list[Any]:
         """All that decides a score on a task, apart from the configurations."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from lib.studies.run import MissingInput, Run
 from lib.studies.stats import mean_interval, paired_test
 
 SCORED_BY = ("04_context_blends", "06_blending", "07_baselines", "08_shuffle_robustness", "09_portfolio")
+PAIRED_COLUMNS = [
+    *("measure", "first", "second", "pairs", "difference", "ratio", "low", "high"),
+    *("t", "p", "cohens_d", "wilcoxon_p", "wins"),
+]
 Summary = Callable[[pd.DataFrame], pd.DataFrame]
 
 
@@ -28,10 +33,14 @@ class Measure:
     def back(self, table: pd.DataFrame, columns: Sequence[str] = ("mean", "low", "high")) -> pd.DataFrame:
         return table.assign(**{name: np.exp(table[name]) for name in columns}) if self.is_ratio else table
 
+    def in_units(self, values: Any) -> Any:
+        """A ratio as a percentage above 1, which is how figures and sentences give it."""
+        return 100 * (values - 1) if self.is_ratio else values
 
-P_RANK = Measure("p_rank", "p_rank on Kaggle's private leaderboard (higher is better)")
-HOLDOUT_RANK = Measure("holdout_rank", "Holdout rank (higher is better)")
-RELATIVE_LOSS = Measure("relative_loss", "Loss relative to the Context Blend (lower is better)", True)
+
+P_RANK = Measure("p_rank", "p_rank, % of Kaggle teams beaten (higher is better)")
+HOLDOUT_RANK = Measure("holdout_rank", "Holdout rank, % of random blends beaten (higher is better)")
+RELATIVE_LOSS = Measure("relative_loss", "Held-out loss, % above the long search (lower is better)", True)
 
 
 def measures(scores: pd.DataFrame) -> list[Measure]:
@@ -85,6 +94,7 @@ def for_each(summary: Summary) -> Summary:
 
 
 def lead_method(scores: pd.DataFrame) -> str:
+    """A contestant's main method: Meta-Informed, if it has that."""
     present = scores["method"].unique()
     return next(method for method in (*ENTERED, *present) if method in present)
 
@@ -98,19 +108,45 @@ def at_equal_budget(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.sort_values("method", key=lambda names: names.map(place), kind="stable")
 
 
-def over_tasks(scores: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Each method's mean over one set of tasks, with the paper's interval over seeds.
+def labelled(scores: pd.DataFrame) -> pd.DataFrame:
+    """With a column `label`, which names each row's contestant, method and length of search in words."""
+    names = {model: methods.short_name(model) for model in scores["model"].dropna().unique()}
+    if len(set(names.values())) < len(names):  # two contestants must not share a label
+        names = {model: model for model in names}
+    contestants = [names.get(model, "") for model in scores["model"]]
+    return scores.assign(label=list(map(methods.label, scores["method"], scores["rounds"], contestants)))
 
-    The tasks are those that all the paper's methods have. Another method that lacks one gets no mean.
-    """
+
+def shared_tasks(scores: pd.DataFrame, measure: Measure) -> pd.Index:
+    """The tasks that all of the paper's methods have, so that none gains by missing a hard one."""
     values = _values(scores, measure)
     has = pd.crosstab(values["task"], values["method"]) > 0
     deciding = [method for method in PAPER_METHODS if method in has] or list(has)
-    tasks = has.index[has[deciding].all(axis=1)]
+    return has.index[has[deciding].all(axis=1)]
+
+
+def loss_over_tasks(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each label's loss in percent above the Context Blend's, with an interval over tasks.
+
+    A label that lacks one of the tasks gets no mean.
+    """
+    summary = RELATIVE_LOSS.back(mean_interval(_values(scores, RELATIVE_LOSS), "value", ["label"], "task"))
+    summary = summary.set_index("label").reindex(scores["label"].unique())
+    whole = summary.loc[summary["n"] == summary["n"].max(), ["mean", "low", "high"]]
+    return summary[["n"]].join(RELATIVE_LOSS.in_units(whole))
+
+
+def over_tasks(scores: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Each method's mean over the `shared_tasks`, with the paper's interval over seeds.
+
+    A method that lacks one of them gets no mean.
+    """
+    values, tasks = _values(scores, measure), shared_tasks(scores, measure)
     values = values[values["task"].isin(tasks)]
     task_means = values.groupby(["method", "task"], sort=False)["value"].mean()
-    means = task_means.groupby("method", sort=False).mean().where(has.loc[tasks].all())
-    # Centring each task first keeps a missing cell from passing for a difference between seeds.
+    means = task_means.groupby("method", sort=False).mean()
+    means = means.where(task_means.groupby("method").size() == len(tasks))
+    # Centring each task first keeps a missing score from looking like a difference between seeds.
     centred = values["value"] - values.groupby(["method", "task"])["value"].transform("mean")
     summary = mean_interval(values.assign(value=centred), "value", ["method"], "seed")
     margin, mean = summary["high"] - summary["mean"], summary["method"].map(means)
@@ -127,7 +163,11 @@ def task_means(scores: pd.DataFrame, measure: Measure) -> pd.DataFrame:
 
 
 def paired(scores: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
-    """Each pair's first method less its second, with the task as the unit. For losses, it is their ratio."""
+    """Each pair's first method against its second, with the task as the unit.
+
+    Ranks get a `difference` and losses a `ratio`. `low` and `high` bound whichever the row has, and `wins`
+    counts the tasks on which the first is better.
+    """
     tables = []
     for measure in measures(scores):
         means = task_means(scores, measure).reindex(columns=list({name for pair in pairs for name in pair}))
@@ -138,12 +178,19 @@ def paired(scores: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame
             | {"wins": (better[first] > better[second]).sum()}
             for first, second in pairs
         ]
-        tables.append(measure.back(pd.DataFrame(rows), ("difference", "low", "high")))
-    return pd.concat(tables, ignore_index=True).query("pairs > 0") if tables else pd.DataFrame()
+        table = measure.back(pd.DataFrame(rows), ("difference", "low", "high"))
+        tables.append(table.rename(columns={"difference": "ratio"}) if measure.is_ratio else table)
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return table.reindex(columns=PAIRED_COLUMNS).query("pairs > 0")
+
+
+def loss_ratios(scores: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
+    tests = paired(scores, pairs)
+    return tests[tests["measure"] == RELATIVE_LOSS.column].drop(columns=["measure", "difference"])
 
 
 def paired_methods(scores: pd.DataFrame) -> pd.DataFrame:
-    """One contestant's lead against every other method, and its Zero-Shot against that mode's control."""
+    """A contestant's main method against every other, and its Zero-Shot against that mode's control."""
     scores = at_equal_budget(scores)
     lead, control = lead_method(scores), SWAPPED[ZERO_SHOT]
     others = [method for method in scores["method"].unique() if method not in (lead, control)]
@@ -155,26 +202,41 @@ def paired_shuffles(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def in_words(scores: pd.DataFrame, others: Sequence[str]) -> str:
-    """A sentence for each contestant and each of `others`, on the ratio of their losses."""
-    pairs, lines = for_each(paired_methods)(scores), []
-    for pair in pairs[pairs["measure"].eq(RELATIVE_LOSS.column) & pairs["second"].isin(others)].itertuples():
-        winner = pair.first if pair.high < 1 else pair.second if pair.low > 1 else "neither"
-        verdict = f"The 90% interval is {pair.low:.3f} to {pair.high:.3f}, so {winner} is clearly better."
+    """A sentence on each contestant's main method against each of `others`."""
+    contestants = by_contestant(at_equal_budget(scores)).values()
+    return "\n".join(
+        pairs_in_words(own, [(lead_method(own), other) for other in others]) for own in contestants
+    )
+
+
+def pairs_in_words(scores: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> str:
+    """For each contestant and each pair of methods that it has: which has the lower loss, and how surely."""
+    lines = []
+    for pair in for_each(lambda own: loss_ratios(own, pairs))(scores).itertuples():
+        better = pair.first if pair.high < 1 else pair.second if pair.low > 1 else None
         lines.append(
-            f"{pair.model}: {pair.first} has {pair.difference:.3f} of the loss of {pair.second}, "
-            f"and wins {pair.wins} of {pair.pairs} tasks. "
-            + (verdict if pair.low < pair.high else "That gives no interval.")
+            f"{methods.short_name(pair.model)}: {pair.first} has {change_in_words(pair.ratio)} held-out loss "
+            f"than {pair.second} ({interval_in_words(pair.low, pair.high)}), and wins on {pair.wins} of "
+            f"{pair.pairs} tasks. " + (f"So {better} is better." if better else "Neither is clearly better.")
         )
     return "\n".join(lines)
 
 
+def change_in_words(ratio: float) -> str:
+    return f"{abs(RELATIVE_LOSS.in_units(ratio)):.1f}% {'less' if ratio < 1 else 'more'}"
+
+
+def interval_in_words(low: float, high: float) -> str:
+    return f"90% interval: {change_in_words(low)} to {change_in_words(high)}" if low < high else "no interval"
+
+
 def coverage(scores: pd.DataFrame) -> pd.DataFrame:
-    """For each method, its cells with no score and its shares of refused and failed models."""
+    """For each method, how many of its blends have no score, and its shares of refused and failed models."""
     longest = scores.sort_values("rounds", kind="stable").drop_duplicates(
         ["task", "method", "seed"], keep="last"
     )
     groups = longest.sort_index().assign(missing=longest["status"] != "scored").groupby("method", sort=False)
-    table = groups.agg(cells=("task", "size"), missing_cells=("missing", "sum"), models=("rounds", "sum"))
+    table = groups.agg(blends=("task", "size"), unscored_blends=("missing", "sum"), models=("rounds", "sum"))
     shares = groups[["refused", "failed"]].sum().div(table["models"], axis=0).add_suffix("_share")
     return table.astype(int).join(shares).reset_index()
 

@@ -138,6 +138,6 @@ def save_scores(benchmark: Benchmark, cells: Iterable[tuple[Entrant, Part]]) -> 
 def _compared(loss: float | None, against: dict[str, Any]) -> dict[str, float]:
     if loss is None:
         return {}
-    # Against a flawless Context Blend, no ratio means anything.
+    # The ratio is undefined if the Context Blend has no loss.
     ratio = loss / against["loss"] if against["loss"] else np.nan
     return {"relative_loss": ratio, "holdout_rank": percent_beaten(loss, against["field"])}

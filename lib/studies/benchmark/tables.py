@@ -32,12 +32,12 @@ def context_table(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def shuffle_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """Table 5: the two shuffles by task. For losses, the difference is their ratio."""
+    """Table 5: the two shuffles by task, with the difference of their ranks and the ratio of their losses."""
     scores, tables = scores[scores["method"].isin(SHUFFLES)], []
     for measure in results.measures(scores):
         means = results.task_means(scores, measure).reindex(columns=list(SHUFFLES))
         means.loc["Mean"] = means.dropna().mean()
-        means["difference"] = means[SHUFFLES[0]] - means[SHUFFLES[1]]
+        means["ratio" if measure.is_ratio else "difference"] = means[SHUFFLES[0]] - means[SHUFFLES[1]]
         means = measure.back(means, list(means))
         tables.append(means.round(3).reset_index().assign(measure=measure.column))
     return _stacked(tables)

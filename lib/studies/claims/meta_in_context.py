@@ -26,7 +26,7 @@ def _rows(condition: str, cases: Sequence[str] = ()) -> Callable[[pd.DataFrame],
 def _change(
     table: pd.DataFrame, value: str, column: str, before: object, after: object, by: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """For each model, `value` where `column` is `after`, less where it is `before`, paired by episode."""
+    """For each model, `value` where `column` is `after`, minus where it is `before`, paired by episode."""
 
     def test(rows: pd.DataFrame) -> list[dict[str, float]]:
         means = rows.pivot_table(value, "episode", column).reindex(columns=[before, after])

@@ -47,7 +47,7 @@ def _highest_less_lowest(column: str, trials: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for model, own in regrets.comparable(trials).groupby("model", sort=False):
         if (means := own.pivot_table("regret", "support_set", column)).shape[1] > 1:
-            case = f"{column} = {means.columns[-1]:g} less {column} = {means.columns[0]:g}"
+            case = f"{column} = {means.columns[-1]:g} minus {column} = {means.columns[0]:g}"
             rows.append({"model": model, "case": case} | paired_test(means.iloc[:, -1], means.iloc[:, 0]))
     return from_pairs(pd.DataFrame(rows))
 
@@ -73,19 +73,18 @@ def _named(tests: pd.DataFrame, subject: str) -> pd.DataFrame:
 
 
 def _loss_ratios(pairs: Pairs, scores: pd.DataFrame) -> pd.DataFrame:
-    tests = results.paired(scores, pairs)
-    return _named(tests[tests["measure"] == RELATIVE_LOSS.column], pairs[0][0])
+    return _named(results.loss_ratios(scores, pairs), pairs[0][0])
 
 
 def _against_longer_searches(scores: pd.DataFrame) -> pd.DataFrame:
     longer = scores[scores["method"].isin(methods.LONGER) & (scores["rounds"] > ENSEMBLE_SIZE)]
-    names = [f"{row.method}, {row.rounds:.0f} rounds" for row in longer.itertuples()]
+    names = [f"{row.method}, {row.rounds:.0f} trials" for row in longer.itertuples()]
     both = pd.concat([results.at_equal_budget(scores), longer.assign(method=names)])
     return _loss_ratios(list(product(LEADS, sorted(set(names)))), both) if names else pd.DataFrame()
 
 
 def _spread_over_seeds(scores: pd.DataFrame) -> pd.DataFrame:
-    """The standard deviation of the log loss, in percent: the contestant's less each search's."""
+    """The standard deviation of the log loss, in percent: the contestant's minus each search's."""
     scores = results.at_equal_budget(scores)
     logs = scores.assign(value=100 * RELATIVE_LOSS.forward(scores["relative_loss"]))
     spreads = logs.groupby(["task", "method"])["value"].std().unstack().reindex(columns=[*LEADS, *SEARCHES])

@@ -49,5 +49,5 @@ def judge(claims: Sequence[Claim], run: Run) -> pd.DataFrame:
 
 
 def from_pairs(tests: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `stats.paired_test`, as a claim's."""
-    return tests.rename(columns={"difference": "estimate", "pairs": "count"})
+    """Rows of `stats.paired_test` or `results.loss_ratios`, as a claim's."""
+    return tests.rename(columns={"difference": "estimate", "ratio": "estimate", "pairs": "count"})

@@ -1,8 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from lib.studies.benchmark import results, tables
+from lib.studies import standings
+from lib.studies.benchmark import figures, results, sentences, tables
+from lib.studies.run import ROOT
 from lib.studies.stats import mean_interval
 
 # The paper's Table 5.
@@ -52,7 +56,7 @@ def test_a_control_that_lacks_a_task_does_not_shrink_the_comparison():
 def test_relative_losses_are_averaged_and_compared_as_ratios():
     scores = scores_of("relative_loss", a=[[0.5], [2]], b=[[1], [4]])
     assert results.over_tasks(scores, results.RELATIVE_LOSS)["mean"].tolist() == pytest.approx([1, 2])
-    assert results.paired_methods(scores)["difference"][0] == pytest.approx(0.5)
+    assert results.paired_methods(scores)["ratio"][0] == pytest.approx(0.5)
 
 
 def test_coverage_counts_each_cell_once():
@@ -61,3 +65,62 @@ def test_coverage_counts_each_cell_once():
         task="t", method="a"
     )
     assert results.coverage(scores).iloc[0].tolist() == ["a", 2, 1, 10, 0.2, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "expected"),
+    [
+        (
+            [1.24, 1.25, 1.26],
+            r"20.0% less .*less to .*less\), and wins on 3 of 3 tasks. So Zero-Shot is better",
+        ),
+        (
+            [0.79, 0.8, 0.81],
+            r"25.0% more .*more to .*more\), and wins on 0 of 3 tasks. So Defaults is better",
+        ),
+        ([0.9, 1.2, 1.1], r"less to .*more\), and wins on 2 of 3 tasks. Neither"),
+        ([2.0], r"50.0% less .*no interval.*Neither"),
+    ],
+)
+def test_a_sentence_names_a_winner_only_if_the_interval_does(theirs, expected):
+    losses = {"Zero-Shot": np.ones((len(theirs), 1)), "Defaults": np.array(theirs)[:, None]}
+    assert re.search(
+        expected, results.in_words(scores_of("relative_loss", **losses).assign(model="m"), ["Defaults"])
+    )
+
+
+def test_figure_3_is_sorted_and_a_contestant_on_fewer_tasks_gets_its_own_panel():
+    def rows(model, method, losses):
+        return scores_of("relative_loss", **{method: np.array(losses)[:, None]}).assign(model=model)
+
+    scores = pd.concat(
+        [
+            rows(None, "Random-Hyperopt", [1.1, 1.1, 1.1]),
+            rows("org/a", "Zero-Shot", [1.2, 1.2, 1.2]),
+            rows("a", "Zero-Shot", [0.99, 0.99, 0.99]),
+            rows("few", "Zero-Shot", [1.0, 1.0]),
+        ]
+    )
+    every, few = figures.comparison(scores).axes
+    assert [text.get_text()[:5] for text in every.get_yticklabels()] == ["a, wi", "Searc", "org/a"]
+    assert [text.get_text() for text in every.texts] == ["\N{MINUS SIGN}1.0%", "+10.0%", "+20.0%"]
+    assert "a picks have 10.0% less" in every.get_title("right") and "2 tasks" in few.get_xlabel()
+    ranked = figures.comparison(scores.assign(p_rank=100 / scores["relative_loss"] - 20))
+    assert [text.get_text() for text in ranked.axes[1].texts] == ["81.0", "70.9", "63.3"]
+
+
+def test_a_shares_interval_stays_within_what_a_share_can_be():
+    tokens = pd.DataFrame({"task": ["a", "b"], "saved_on_json": [0.1, 0.9], "saved_on_compact_json": 0.05})
+    assert re.search(r"50% \(90% interval: 0% to 100%\).* 5% \(no interval\)", sentences.tokens_saved(tokens))
+
+
+def test_the_manuals_example_loads_the_published_scores_and_a_plain_mean_is_fair(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATA_DIR", str(tmp_path))
+    monkeypatch.delenv("OUTPUT_DIR", raising=False)
+    [code] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/benchmark.md").read_text("utf-8"))
+    exec(code, found := {})
+    assert not found["scores"].duplicated(["label", "task", "seed"]).any()
+    longer = standings.published(longer_searches=True).groupby("label")["relative_loss"].mean()
+    assert len(longer) > len(found["means"])
+    assert longer[found["means"].index].tolist() == pytest.approx(found["means"].tolist())

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from lib.ensemble import trainer as training
+from lib.ensemble.blending import blend
 from lib.llm import Reply
 from lib.store import Store
 from lib.studies import suites
-from lib.studies.benchmark import baselines, context, overview, prompting, results, scoring, shuffles
+from lib.studies.benchmark import baselines, context, overview, prompting, results, scoring, shuffles, worked
 from lib.studies.benchmark.protocol import Benchmark, Protocol, split_rows
 from lib.studies.parameters import read_parameters
 from lib.studies.run import ROOT, MissingInput, Run
@@ -114,7 +115,7 @@ def test_a_failed_cell_is_recorded_and_the_study_goes_on(done):
         proposals.loc["blueberry", ["status", "draws", "broken_json"]].to_numpy().tolist()
         == [["failed", 5, 5]] * 4
     )
-    assert results.coverage(done.table("06_blending/scores"))["missing_cells"].tolist() == [2, 2]
+    assert results.coverage(done.table("06_blending/scores"))["unscored_blends"].tolist() == [2, 2]
 
 
 def test_parts_let_a_run_go_on_without_its_cache(done, monkeypatch):
@@ -151,3 +152,30 @@ def test_scores_on_other_rows_are_refused(done, tmp_path):
     overview.define(point)
     with pytest.raises(MissingInput, match="make 04_context_blends"):
         scoring.score_all(at(point, "06_blending"), [scoring.Entrant("abalone", "x", configs=MODELS)])
+
+
+def test_the_worked_example_gives_the_saved_weights_step_by_step(done, monkeypatch):
+    monkeypatch.setenv("WORKERS", "1")
+    monkeypatch.setattr(training, "fit_fold", None)  # it needs no fit but the full run's
+    benchmark = at(done, "06_blending")
+    example = worked.first_to_blend(
+        benchmark, prompting.entrants_of(done.table("05_llm_prompting/proposals"))
+    )
+    problem = benchmark.split(example.task).problem
+    with benchmark.trainer() as trainer:
+        trials = trainer.train(problem, example.configs)
+    steps, blended = worked.greedy_steps(problem, trials, 5), blend(problem, trials, 5)
+    assert steps.iloc[0, 2:].tolist() == pytest.approx([trial.loss for trial in trials])
+    shares = steps.loc[: steps["loss"].round(12).idxmin(), "model added"].value_counts(normalize=True)
+    assert shares.to_dict() == worked.member_table(trials, blended)["weight"].to_dict()
+    saved = done.table("06_blending/members").query(
+        "task == 'abalone' and method == 'Meta-Informed' and seed == 0"
+    )
+    assert saved["weight"].tolist() == pytest.approx(blended.weights)
+
+
+def test_without_a_valid_reply_the_worked_example_is_a_context_blend(done):
+    assert worked.read_reply("No.", SPACE) == ([], {"broken_json": 1})
+    example = worked.first_to_blend(at(done, "06_blending"), [scoring.Entrant("blueberry", "Zero-Shot")])
+    members = done.table("04_context_blends/scores").set_index("task")["members"]
+    assert (example.method, len(example.configs)) == ("Context Blends", members["blueberry"])
