@@ -13,6 +13,7 @@ from lib.studies.benchmark import methods, results, sentences
 from lib.studies.benchmark.methods import ENTERED, PAPER_METHODS, REFERENCE, short_name
 from lib.studies.benchmark.results import P_RANK, RELATIVE_LOSS, Measure
 from lib.studies.plots import panels, style
+from lib.tables.errors import counted
 
 # The means of the paper's Tables 1 and 4, and the margins of their 90% intervals.
 PUBLISHED = {
@@ -40,11 +41,10 @@ def comparison(scores: pd.DataFrame) -> Figure:
         entered = group[group["method"].isin(ENTERED)]
         own = {label: looks[model] for label, model in zip(entered["label"], entered["model"], strict=True)}
         summary = results.loss_over_tasks(group).sort_values("mean")
+        tasks = counted(int(summary["n"].fillna(0).max()), "task")
         _dots(row[0], summary, own, "{:+z.1f}%")
         row[0].axvline(0, color="0.3", linewidth=0.8, zorder=1)
-        row[0].set_xlabel(
-            f"{RELATIVE_LOSS.label}\nMean of {summary['n'].max():.0f} tasks, with its 90% interval over tasks"
-        )
+        row[0].set_xlabel(f"{RELATIVE_LOSS.label}\nMean of {tasks}, with its 90% interval over tasks")
         row[0].set_title(sentences.headline(group), loc="right", fontsize=11, fontweight="bold")
         if with_kaggle:
             ranks = results.over_tasks(group.assign(method=group["label"]), P_RANK).set_index("method")
@@ -128,7 +128,7 @@ def efficiency(scores: pd.DataFrame) -> Figure:
     axes[0].set_ylabel(measure.label.replace(" (", "\n("))
     figure.suptitle(
         "A search has caught up where its curve meets a dotted line\n"
-        f"Mean of {len(tasks)} tasks, with its 90% interval over seeds"
+        f"Mean of {counted(len(tasks), 'task')}, with its 90% interval over seeds"
     )
     _legend(figure, axes[0])
     return figure
@@ -192,7 +192,7 @@ def search_trials(trials: pd.DataFrame) -> Figure:
     panel.set_yscale("symlog", linthresh=1, linscale=0.5)  # a diverged model would flatten all the others
     panel.yaxis.set_major_formatter("{x:g}")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    panel.set(xlabel="Trial", ylabel="Out-of-fold loss, % above the best trial", ylim=(-0.2, None))
+    panel.set(xlabel="Trial", ylabel="Out-of-fold loss,\n% above the best trial", ylim=(-0.2, None))
     figure.legend(loc="outside right center", frameon=False)
     return figure
 

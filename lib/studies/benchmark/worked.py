@@ -62,18 +62,19 @@ def config_table(configs: Sequence[Config]) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="model"), ["family", "hyperparameters"])
 
 
-def trial_table(trials: Sequence[Trial]) -> pd.DataFrame:
-    """Each model's out-of-fold loss, or why it was not trained."""
+def trial_table(trials: Sequence[Trial], blended: Blend | None = None) -> pd.DataFrame:
+    """Each model's out-of-fold loss, or why it was not trained, and its weight if a blend is given."""
     table = config_table([trial.config for trial in trials])
     table.insert(1, "out-of-fold loss", [trial.loss for trial in trials])
     table.insert(2, "status", [f"{each.status}: {each.reason}".removesuffix(": ") for each in trials])
+    if blended:
+        table.insert(0, "weight", blended.weights)
     return table
 
 
 def member_table(trials: Sequence[Trial], blended: Blend) -> pd.DataFrame:
     """The models that have weight in a blend, the heaviest first."""
-    table = trial_table(trials).drop(columns="status")
-    table.insert(0, "weight", blended.weights)
+    table = trial_table(trials, blended).drop(columns="status")
     return table[table["weight"] > 0].sort_values("weight", ascending=False, kind="stable")
 
 
