@@ -68,6 +68,9 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     if (frames := _read(run, name, tables)) is None:
         return
     figure = draw(*frames)
+    for legend in figure.legends:  # or saving moves one at the foot down over the signature
+        box = legend.get_bbox_to_anchor().transformed(figure.transFigure.inverted())
+        legend.set_bbox_to_anchor(box.frozen(), figure.transFigure)
     signature = textwrap.fill(provenance(frames), int(figure.get_figwidth() * 18))
     figure.text(0, -0.01, signature, fontsize=7, color="0.35", va="top")
     with atomic(run.destination(f"figures/{name}.pdf")) as scratch:

@@ -29,6 +29,13 @@ def define(run: Run) -> Benchmark:
     return benchmark
 
 
+def column_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """It shows no cell, since a published notebook may not pass on a table's rows."""
+    return pd.DataFrame(
+        {"type": rows.dtypes, "distinct values": rows.nunique(), "missing": rows.isna().sum()}
+    )
+
+
 def whole_file_metadata(task: Task, training: pd.DataFrame, test: pd.DataFrame | None) -> Metadata:
     """As the authors describe a challenge: every row, with the id counted as a numeric feature."""
     features = training.drop(columns=task.target)

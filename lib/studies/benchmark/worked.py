@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,25 +14,19 @@ from lib.ensemble.cost import estimate_seconds
 from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, Space
 from lib.ensemble.trial import Trial
-from lib.proposers.advice import Question
 from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.replies import find_answer, take_rows
 from lib.studies.benchmark.methods import META_INFORMED, REFERENCE
 from lib.studies.benchmark.protocol import Benchmark
 from lib.studies.benchmark.scoring import Entrant
-from lib.studies.portfolio.choice import PastTask
+
+if TYPE_CHECKING:  # importing it would tie every notebook's tables to its version
+    from lib.studies.portfolio.choice import PastTask
 
 
 def show(table: pd.DataFrame) -> Styler:
     """A frame with its long texts whole, which pandas would cut short."""
     return table.style.format(precision=4, na_rep="", escape="html")
-
-
-def column_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """It shows no cell, since a published notebook may not pass on a table's rows."""
-    return pd.DataFrame(
-        {"type": rows.dtypes, "distinct values": rows.nunique(), "missing": rows.isna().sum()}
-    )
 
 
 def read_reply(text: str, space: Space) -> tuple[list[Config], dict[str, int]]:
@@ -116,7 +111,7 @@ def greedy_steps(problem: Problem, trials: Sequence[Trial], steps: int) -> pd.Da
 
 
 def portfolio_steps(
-    past: Mapping[str, PastTask], pool: Sequence[Config], chosen: Sequence[int]
+    past: Mapping[str, "PastTask"], pool: Sequence[Config], chosen: Sequence[int]
 ) -> pd.DataFrame:
     """The chosen models in order, with each past task's out-of-fold loss once that model has joined."""
     table = config_table([pool[number] for number in chosen])
@@ -124,17 +119,3 @@ def portfolio_steps(
         losses = [task.losses_after(tuple(chosen[:count]))[number] for count, number in enumerate(chosen)]
         table.insert(place, f"loss on {name}", losses)
     return table
-
-
-def order_table(questions: dict[str, Question]) -> pd.DataFrame:
-    """The order in which each prompt lists its examples, its families and one family's hyperparameters."""
-    family = min(next(iter(questions.values())).space.grids)
-    orders = {
-        name: {
-            "examples": ", ".join(support.name for support in question.supports),
-            "families": ", ".join(question.space.grids),
-            f"{family}'s hyperparameters": ", ".join(question.space.grid(family)),
-        }
-        for name, question in questions.items()
-    }
-    return pd.DataFrame(orders)
