@@ -68,7 +68,10 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     if (frames := _read(run, name, tables)) is None:
         return
     figure = draw(*frames)
-    for legend in figure.legends:  # or saving moves one at the foot down over the signature
+    # Fix the layout and the legends, or saving moves a legend at the foot down over the signature.
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for legend in figure.legends:
         box = legend.get_bbox_to_anchor().transformed(figure.transFigure.inverted())
         legend.set_bbox_to_anchor(box.frozen(), figure.transFigure)
     signature = textwrap.fill(provenance(frames), int(figure.get_figwidth() * 18))
