@@ -140,7 +140,7 @@ def conclusion(model: Model, new: pd.DataFrame, weight: str | None, group: str |
     units = list(pd.Series(codes).groupby(codes).indices.values())
     if len(units) < FEWEST_UNITS:
         return (
-            f"{text} With only {counted(len(units), 'test ' + unit)}, there is no telling how sure that is."
+            f"{text}\nWith only {counted(len(units), 'test ' + unit)}, there is no telling how sure that is."
         )
     rng = np.random.default_rng(seed)
     draws = (rng.integers(len(units), size=len(units)) for _ in range(RESAMPLES))
@@ -149,6 +149,6 @@ def conclusion(model: Model, new: pd.DataFrame, weight: str | None, group: str |
     low, high = np.nanquantile(own, [0.05, 0.95])
     beats = np.nanquantile((own - constant) * (1 if judge.higher_is_better else -1), 0.05) > 0
     return (
-        f"{text} Resampling the test {unit}s gives the blend a 90% interval of {low:.4g} to {high:.4g}, and "
+        f"{text}\nResampling the test {unit}s gives the blend a 90% interval of {low:.4g} to {high:.4g}, and "
         f"{'shows' if beats else 'does not show'} that it beats the constant."
     )
