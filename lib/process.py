@@ -15,7 +15,7 @@ from typing import Any
 LEARNERS = ("lightgbm", "xgboost", "catboost")
 # The learners import these, where installed, for wrappers, plots and clusters that the command never uses.
 THEIR_EXTRAS = {"sklearn", "dask", "polars", "matplotlib", "graphviz", "plotly"}
-THEIR_EXTRAS |= {"IPython", "ipywidgets", "traitlets"}
+THEIR_EXTRAS |= {"IPython", "ipywidgets", "traitlets", "xgboost.sklearn", "lightgbm.sklearn"}
 # SciPy, which every booster imports, runs `from numpy import *` and so loads these without using them.
 RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.polynomial", "numpy.fft")
 LESS_MEMORY = "Use fewer rows, columns or --threads, or allow more memory."
