@@ -44,10 +44,13 @@ def make(base, toy_project, tmp_path, monkeypatch):
         program, *words = line.split()
         recipe = toy_project.make("--dry-run", *words)
         assert program == "make" and "***" not in recipe, recipe
-        if commands.__name__ in recipe:
-            given = dict(word.split("=") for word in words[1:]).get("CONTESTANT", "")
+        if words[0] == "plan":  # of the real `quick`, before anything has run
+            words = [word.replace("=", f"={tmp_path}/") for word in (*words, "OUTPUT_DIR=empty")]
+            assert b"04_context_blends is stale" in subprocess.check_output([*MAKE, *words], cwd=ROOT)
+        elif commands.__name__ in recipe:
+            given = dict(word.split("=") for word in words[1:])["CONTESTANT"]
             commands.main(shlex.split(recipe.partition(commands.__name__)[2].replace("$CONTESTANT", given)))
-        elif words not in (["test"], ["lab"]):  # this run, and the last test below
+        elif words not in (["test"], ["lab"]):  # `make test` is this very run, and `lab` has its own test
             toy_project.ran(*words)
 
     return make
