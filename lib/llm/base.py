@@ -1,4 +1,4 @@
-"""What the back ends share: no reply is asked for twice, and no prompt is cut."""
+"""What the back ends share: no reply is asked for twice, and no prompt is truncated."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 def ask_in_groups(ask: Callable[[Group], Result], groups: Iterable[Group]) -> list[Result]:
-    """`ask` of each group. Awaited replies stop it only at the end, so that one run writes every prompt."""
+    """Call `ask` on each group. `RepliesAwaited` is raised last, so that one run writes every prompt."""
     results, awaited = [], None
     for group in groups:
         try:
@@ -32,7 +32,7 @@ def ask_in_groups(ask: Callable[[Group], Result], groups: Iterable[Group]) -> li
 class LLM(ABC):
     def __init__(self, spec: Spec, store: Store, batch_size: int) -> None:
         self.name = spec.label
-        self.batch_size = batch_size  # how many histories are worth running side by side
+        self.batch_size = batch_size  # how many requests are worth sending at once
         self.uses_schema = spec.use_schema
         self._spec, self._store = spec, store
 
@@ -97,11 +97,11 @@ class LLM(ABC):
 
     @property
     def context_tokens(self) -> int | None:
-        """The room for a prompt and its reply, where it is known."""
+        """The context length in tokens, for prompt and reply together, if it is known."""
         return self._spec.context_tokens
 
     def count_tokens(self, text: str) -> int:
-        """Exact where the back end has the tokenizer, and otherwise a generous estimate."""
+        """Exact where the back end has the tokenizer, and otherwise an overestimate."""
         return estimate_tokens(text)
 
     @abstractmethod

@@ -44,7 +44,7 @@ class BatchLLM(LLM):
         return ["batch", self._spec.model, digest([[name, str(said)] for name, said in self._said.items()])]
 
     def close(self) -> None:
-        """The folder is read anew at the next question."""
+        """Forget the replies, so that the next request reads the folder again."""
         for read in ("_said", "identity"):
             vars(self).pop(read, None)
 

@@ -1,4 +1,4 @@
-"""Requests answered side by side: their prompts, then their options, then their replies step by step."""
+"""Answer a batch of requests: prefill the prompts, score the options, then decode token by token."""
 
 import time
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class Batcher:
         self._prefixes = Prefixes(int(capacity))
 
     def batches(self, jobs: list[Job]) -> Iterator[list[Job]]:
-        """Jobs with a common prefix come together, as many as fit the memory, and at least one."""
+        """Group jobs by common prefix. A batch has as many as fit in memory, and at least one."""
         batch: list[Job] = []
         for job in sorted(jobs, key=lambda job: job.prompt):
             room = sum(each.room for each in (*batch, job))
@@ -67,7 +67,7 @@ class Batcher:
         for (_, piece), logits in zip(work, self._run(work), strict=True):
             piece.context.logits = logits[0].copy()
         for context in contexts:
-            if context.source:  # it repeats a prompt, so it was in no pass
+            if context.source:  # a repeated prompt, which needed no forward pass
                 context.logits = context.source.logits
         if isinstance(self._network, Packed):
             self._prefixes.keep(contexts)

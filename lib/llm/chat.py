@@ -1,4 +1,4 @@
-"""The conventions of chat models: turns going in, and a reasoning trace coming out."""
+"""Chat models' conventions: the messages of a request, and the reasoning trace of a reply."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def plain_text(request: Request) -> str:
 
 
 def split_reasoning(content: str) -> tuple[str, str]:
-    """Return (answer, reasoning). Some templates open the thought themselves, so its tag may be absent."""
+    """Return (answer, reasoning). Some templates write the opening tag, so the reply may lack it."""
     thought, closed, answer = content.rpartition(CLOSE)
     if closed and not _is_json(content):
         return answer.strip(), thought.strip().removeprefix(OPEN).strip()
@@ -38,5 +38,5 @@ def _is_json(text: str) -> bool:
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that errs high, since many models spend a token on each digit."""
+    """An overestimate, since many models spend a token on each digit."""
     return len(re.findall(r" ?[A-Za-z]{1,4}|.", text, re.DOTALL))

@@ -73,7 +73,7 @@ class Checkpoint:
             return render(turns(request, system_role=False))
 
     def prompt(self, request: Request) -> list[int]:
-        return self._encode(self.render(request), not request.chat)  # a template brings its own marks
+        return self._encode(self.render(request), not request.chat)  # templates add special tokens
 
     def encode(self, text: str) -> list[int]:
         return self._encode(text, False)

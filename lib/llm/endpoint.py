@@ -1,4 +1,4 @@
-"""One server's address: the only place that its key goes, and where its faults become plain errors."""
+"""The HTTP client of one server. It sends the key nowhere else, and turns failures into plain errors."""
 
 import asyncio
 import json
@@ -37,7 +37,7 @@ class Connection(openai.DefaultAsyncHttpxClient):
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
         try:
-            # A limit on each read would never end a wait that the server fills with blank lines.
+            # A time-out for each read would never fire while the server sends keep-alive blank lines.
             async with asyncio.timeout(self._seconds):
                 return await super().send(request, **settings)
         except TimeoutError:
@@ -63,7 +63,7 @@ class Endpoint:
         await self._client.close()
 
     async def complete(self, request: Request, spend: Callable[[int], None]) -> Completion:
-        """The SDK repeats what failed by status or time. Here we repeat what failed under a status of 200."""
+        """The SDK retries error statuses and time-outs. This also retries a broken answer with status 200."""
         for _ in range(self._spec.retries + 1):
             answer = await self._post(request)
             try:
@@ -110,7 +110,7 @@ class Endpoint:
             error = refusal(self.url, failure.response, request, self._key)
             if part := refused_part(failure.response, self._dispensable(request, refused)):
                 self._do_without(part)
-        # Out here, so that no error carries an exception of the SDK's, which would hold the key.
+        # Outside the except block, so that the SDK's exception, which holds the key, is not chained.
         if self._body(request, self._refused) != self._body(request, refused):
             return await self._post(request)
         raise error

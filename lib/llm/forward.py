@@ -1,7 +1,7 @@
 """Run a transformers model on the next tokens of several sequences, each with a cache of its own.
 
-Rounding depends on the shapes that a kernel is given, and one changed token changes the rest of a reply.
-So the shapes here round alike, whatever the other requests and however much of a prompt was cached.
+Floating-point rounding depends on tensor shapes, and one changed token changes the rest of a reply. So we
+pad to fixed shapes, and a reply depends neither on the batch nor on how much of its prompt was cached.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,18 +18,18 @@ from transformers import AttentionInterface, DynamicCache, DynamicLayer, StaticC
 
 from lib.llm.prefixes import BLOCK, Context, room_for
 
-# A pass is padded to one of these numbers of tokens: a fixed one, unless they all round alike.
+# A forward pass is padded to one of these lengths: always the same, unless all give identical logits.
 SIZES, PROMPT_SIZE, REPLY_SIZE = (8, 16, 32, 48, 64, 128), (128,), (32,)
-# A GPU's time goes on starting kernels, and its attention rounds alike in any shape, so a prompt's part
-# is as long as its pass.
+# On a GPU, kernel launches dominate and attention's rounding does not depend on shape, so a prompt is
+# split only where a forward pass ends.
 GPU_PROMPT_SIZE = (512,)
-# All but cuDNN's, which draws up a new plan for each length.
+# Every attention kernel but cuDNN's, which builds a new execution plan for each length.
 KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Tokens that go at `start` in a context, in place of whatever lay there."""
+    """Tokens to write into a context's cache from position `start`, overwriting what is there."""
 
     context: Context
     start: int
@@ -54,7 +54,7 @@ class Piece:
 
 
 def can_pack(model: Any) -> bool:
-    """Whether tokens meet only in plain attention, so that several sequences can share a pass."""
+    """Whether tokens interact only through full attention, so that several sequences can share a pass."""
     config = model.config.get_text_config()
     rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
     return (
@@ -67,7 +67,7 @@ def can_pack(model: Any) -> bool:
 
 
 class Packed:
-    """Pieces laid end to end, so that one reading of the weights serves them all."""
+    """Packs pieces into one sequence, so that a single forward pass serves them all."""
 
     def __init__(self, model: Any) -> None:
         AttentionInterface.register("own_cache", _attend_to_own_cache)

@@ -33,7 +33,7 @@ SERVE_ARGS = (
     # The local back end's engine. The default one spells 0.1 as 0.10000000000000001.
     '--structured-outputs-config={"backend": "guidance", "disable_any_whitespace": true}',
 )
-# vLLM reports nothing to its makers, and its workers talk over loopback. The user's own values win.
+# Turn off vLLM's usage reports, and keep its workers on loopback. The user's environment overrides these.
 QUIET = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": HOST}
 
 

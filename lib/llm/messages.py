@@ -11,7 +11,7 @@ class Request:
     chat: bool = True  # False continues `prompt` as plain text, with no chat template
     max_tokens: int = 16
     temperature: float = 0.0
-    seed: int = 0  # names the draw: an equal request is answered from the store
+    seed: int = 0  # change it for a fresh sample: an equal request is answered from the store
     stop: tuple[str, ...] = ()
     schema: dict[str, Any] | None = None  # decode under this JSON schema
     options: tuple[str, ...] = ()  # also report each option's log-probability as the reply's start

@@ -1,4 +1,4 @@
-"""The caches of recent prompts. A new prompt starts from a copy of the longest prefix among them."""
+"""The key-value caches of recent prompts. A new prompt starts from a copy of its longest cached prefix."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +42,7 @@ class Prefixes:
             del self._kept[0]
 
     def keep(self, batch: list[Context]) -> None:
-        """Keep contexts whose prompts have been read. A history replaces its own earlier state."""
+        """Keep prefilled contexts. A prompt that extends an earlier one replaces it."""
         for context in batch:
             if context.shared < len(context.prompt):  # a repeated prompt adds nothing
                 self._kept = [other for other in self._kept if not _extends(context.prompt, other.prompt)]

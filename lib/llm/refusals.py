@@ -8,8 +8,8 @@ import httpx2
 from lib.llm.messages import PromptTooLong, Request, ServerError
 from lib.llm.quoting import quote
 
-# The parts of a request that we can do without, least missed first, and how servers name each when they
-# refuse it. Stop strings are applied here too, and a reply's JSON is always validated.
+# The optional fields of a request, least important first, and a pattern for each in a server's error
+# message. Stop strings are applied here too, and a reply's JSON is always validated.
 DISPENSABLE = {
     "max_tokens": r"max_completion_tokens",  # the same limit is then sent under that name
     "seed": r"\bseed\b",

@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible server, asked many things at once."""
+"""A model behind an OpenAI-compatible server, with concurrent requests."""
 
 import asyncio
 import atexit
@@ -49,7 +49,7 @@ class ServerLLM(LLM):
     def _open(self) -> tuple[BlockingPortal, Endpoint]:
         endpoint = self._connect()
         atexit.register(self.close)  # left open, the event loop would keep Python from exiting
-        # The requests get an event loop on a thread of their own, since a notebook's is taken.
+        # The requests get an event loop on a thread of their own, since Jupyter already runs one.
         portal = self._opened.enter_context(start_blocking_portal())
         self._opened.callback(portal.call, portal.stop, True)  # cancels what is still in flight
         self._opened.callback(portal.call, endpoint.close)
@@ -70,7 +70,7 @@ class ServerLLM(LLM):
     async def _ask_all(
         self, endpoint: Endpoint, requests: dict[str, Request], deliver: Callable[[tuple[str, Reply]], None]
     ) -> None:
-        """After a fault nothing more is sent, but what is in flight is paid for, so it is awaited."""
+        """After an error, send nothing more, but wait for the requests in flight: they are paid for."""
         waiting = iter(requests.items())
         faults: list[Exception] = []
 
@@ -92,7 +92,7 @@ class ServerLLM(LLM):
 
 
 class RunningServerLLM(ServerLLM):
-    """Somebody else's server, which may alter a prompt and say nothing."""
+    """A server that we did not start, and that may silently truncate a prompt."""
 
     def __init__(self, spec: ServerSpec, store: Store) -> None:
         super().__init__(spec, store, spec.budget)
@@ -130,7 +130,7 @@ class RunningServerLLM(ServerLLM):
         return Endpoint(self._spec.base_url, self._spec.key, self._spec)
 
     async def _complete(self, endpoint: Endpoint, request: Request) -> Completion:
-        """A reply is paid for before it is checked, so if the check fails, it is kept for the next run's."""
+        """If the truncation check cannot be made, keep the paid reply for the next run to check."""
         key = digest(self.identity, request)
         kept = self._store.get("unchecked_replies", key)
         completion = Completion(**kept) if kept else await super()._complete(endpoint, request)
@@ -152,7 +152,7 @@ class RunningServerLLM(ServerLLM):
         return completion
 
     async def _is_cut(self, endpoint: Endpoint, request: Request, completion: Completion) -> bool:
-        """A server that cut this prompt reads no more of a longer one."""
+        """Send a longer prompt. If the server truncated this one, its token count does not grow."""
         read = completion.prompt_tokens
         if not read and self.context_tokens is None:
             raise ServerError(
@@ -171,7 +171,7 @@ class RunningServerLLM(ServerLLM):
         return not (read < then <= read + len(PROBE) or then < 0.9 * read)
 
     def _may_be_cut(self, request: Request, completion: Completion) -> bool:
-        """A probe costs a whole prompt, so a server that may charge gets one only on suspicion."""
+        """The check costs a whole prompt, so a server that may charge gets it only for a suspect count."""
         text, read = plain_text(request), completion.prompt_tokens
         if read < (self.count_tokens(text) if self._spec.tokenizer else len(text) // 6):
             return True

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-# These take no schema of tuples, or only for some models. Their models may think, at length, before they
-# answer, and 16,000 tokens is a limit that those which do not think accept as well.
+# Hosted services accept our JSON schema for few models or none. Their reasoning models need a high limit
+# on reply tokens, and 16,000 is one that their other models accept too.
 HOSTED = {"schema": False, "reasoning_tokens": 16_000, "timeout": 1800.0}
 
 

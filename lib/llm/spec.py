@@ -63,7 +63,7 @@ class ServerSpec(HttpSpec):
     api_key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     token_budget: PositiveInt | None = None
     tokenizer: str | None = None
-    reasoning_tokens: NonNegativeInt = 0  # the least limit on a chat reply, so that a model has room to think
+    reasoning_tokens: NonNegativeInt = 0  # a chat's max_tokens is raised to this, to leave room to think
 
     @property
     def budget(self) -> int | None:

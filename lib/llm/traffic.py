@@ -23,7 +23,7 @@ class Traffic:
 
     @asynccontextmanager
     async def flight(self, most_tokens: int) -> AsyncIterator[Callable[[], float]]:
-        """Wait for a place, and hold `most_tokens` of the budget. Yields a reading of the time's share."""
+        """Wait for a free slot, and reserve `most_tokens`. Yields a timer for this request's share."""
         while self._flying == self._concurrency or not self._affords(most_tokens):
             if not self._flying:  # otherwise those in flight may spend less than they hold
                 raise BudgetReached(
