@@ -4,8 +4,8 @@ models:
 families: [linear, quadratic]
 episodes: 4
 tasks: 3
-trials: 5
+trials: 4
 probe_episodes: 2
-probe_points: 4
+probe_points: 3
 sample_baselines: false
 seed: 0

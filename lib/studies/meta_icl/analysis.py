@@ -23,12 +23,6 @@ def related(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[trials["context"] == RELATED]
 
 
-def first_episode(trials: pd.DataFrame) -> pd.DataFrame:
-    """The first agent's answers in the first episode, with related tasks."""
-    own = related(trials[trials["agent"] == trials["agent"].iloc[0]])
-    return own[own["episode"] == own["episode"].min()]
-
-
 def per_agent(
     table: pd.DataFrame, analyse: Callable[[pd.DataFrame], list[Row]], by: Sequence[str] = ()
 ) -> pd.DataFrame:
@@ -95,6 +89,12 @@ def last_task_gains(trials: pd.DataFrame, loss: str, by: Sequence[str] = ()) -> 
     return per_agent(compared, lambda group: gains(group, loss), by)
 
 
+def shown_intervals(table: pd.DataFrame, count: str = "episodes") -> pd.DataFrame:
+    """Drop the intervals of two episodes, which are far wider than the range of any measure."""
+    enough = table[count] >= FEWEST_CLUSTERS
+    return table.assign(low=table["low"].where(enough), high=table["high"].where(enough))
+
+
 def z_scored(values: Any) -> Any:
     return (values - values.mean()) / values.std(ddof=0)
 
@@ -113,7 +113,7 @@ def effects(table: pd.DataFrame, outcome: str, predictors: Sequence[str], standa
 def task_effects(
     trials: pd.DataFrame, outcome: str, standardise: bool, by: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Each agent's regression on trial and task, then that with similarity too, which no first task has."""
+    """Each agent's regression on trial and task, and a second with similarity, which omits task 1."""
 
     def regressions(group: pd.DataFrame) -> list[Row]:
         return [
@@ -136,7 +136,7 @@ def can_fit(rows: pd.DataFrame, response: pd.Series, design: pd.DataFrame) -> bo
 
 
 def by_episode(rows: pd.DataFrame) -> dict[str, Any]:
-    """Arguments of a statsmodels fit whose standard errors let an episode's trials depend on each other."""
+    """Arguments of a statsmodels fit with standard errors clustered by episode."""
     return {"cov_type": "cluster", "cov_kwds": {"groups": rows["episode"].to_numpy()}, "use_t": True}
 
 

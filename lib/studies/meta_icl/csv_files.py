@@ -19,7 +19,7 @@ def read_cells(path: Path) -> pd.DataFrame:
 
 
 def csv_files(folder: Path) -> dict[str, Path]:
-    """A folder's .csv and .csv.gz files by bare name. Hidden ones, such as macOS leaves, are passed over."""
+    """A folder's .csv and .csv.gz files by bare name. Hidden files, such as macOS's, are ignored."""
     paths = sorted([*folder.glob("[!.]*.csv"), *folder.glob("[!.]*.csv.gz")])
     return {path.name.removesuffix(".gz").removesuffix(".csv"): path for path in paths}
 

@@ -9,7 +9,7 @@ from lib.studies.parameters import ParameterError
 
 Row = dict[str, Any]
 
-# What stands in the prompt before an episode's last task, which is the same in all three.
+# What the prompt holds before an episode's last task, which is the same in all three.
 NONE, UNRELATED, RELATED = CONTEXTS = ("none", "unrelated", "related")
 
 

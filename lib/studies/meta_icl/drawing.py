@@ -1,7 +1,7 @@
-"""Panels that the experiments' figures share."""
+"""Panels that the figures share. A language model has one colour for each context, and baselines are grey."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,109 +9,159 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lib.studies.meta_icl.analysis import LEVEL, means, related
+from lib.studies.meta_icl.analysis import LEVEL, means, related, shown_intervals
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED
-from lib.studies.plots import MARKERS, PALETTE, panels
+from lib.studies.plots import PALETTE, panels
 
-CONTEXT_LABELS = {NONE: "no earlier task", UNRELATED: "after unrelated tasks", RELATED: "after related tasks"}
-INTERVAL = f"\n(bars: {LEVEL:.0%} intervals)"
-MODEL_SERIES = 2  # a model after related tasks has this colour in every panel
-PANEL = (3.9, 3.6)
+Range = tuple[float, float]
+Style = tuple[str, tuple[float, ...], str]  # label, colour, marker
+
+INTERVALS = f"Bars are {LEVEL:.0%} intervals over episodes."
+MODEL_COLOUR, BASELINE_COLOUR = PALETTE[2], "0.35"
+CONTEXT_STYLES: dict[str, Style] = {
+    NONE: ("model, with no earlier task", PALETTE[0], "o"),
+    UNRELATED: ("model, after unrelated tasks", PALETTE[1], "s"),
+    RELATED: ("model, after related tasks", MODEL_COLOUR, "D"),
+}
+BASELINE_LINES = ("--^", ":x", "-.v")
+NOTE: dict[str, Any] = {"color": "0.35", "size": 8, "va": "center", "backgroundcolor": "white", "zorder": 1.9}
+NOT_NEGATIVE = (0.0, np.inf)
+EFFECTS = {"trial": "a later\ntrial", "task": "a later\ntask", "similarity": "more similar\nearlier tasks"}
+GAINS = {
+    "total": "Total: related tasks against none",
+    "format": "Format: unrelated against none",
+    "learning": "Learning: related against unrelated",
+}
 
 
-def _colour_and_marker(series: int) -> tuple[tuple[float, ...], str]:
-    return PALETTE[series % len(PALETTE)], MARKERS[series % len(MARKERS)]
+def model_names(table: pd.DataFrame) -> list[str]:
+    return list(table.loc[table["model"].notna(), "agent"].unique())
 
 
-def model_rows(table: pd.DataFrame, titles: Sequence[str]) -> tuple[Figure, dict[str, Sequence[Axes]]]:
-    """A figure with titled panels for each language model. Four in a line would be too small to read."""
-    agents = table.loc[table["model"].notna(), "agent"].unique()
-    lines = 2 if len(titles) == 4 else 1
-    figure, axes = panels(len(agents) * lines, len(titles) // lines, PANEL if lines == 1 else (4.8, 3.8))
+def model_rows(table: pd.DataFrame, widths: Mapping[str, float]) -> tuple[Figure, dict[str, Sequence[Axes]]]:
+    """A row of panels for each language model. `widths` holds each panel's title and relative width."""
+    agents = model_names(table)
+    size = 11.5 / len(widths), 3.0 + 0.9 / len(agents)  # the title and the legend take 0.9 inches
+    figure, axes = panels(len(agents), len(widths), size, sharey="col", width_ratios=[*widths.values()])
     rows = dict(zip(agents, axes.reshape(len(agents), -1), strict=True))
     for agent, row in rows.items():
-        for letter, panel, title in zip("ABCDE", row, titles, strict=False):
-            panel.set_title(f"{letter}. {title}\n{agent}", loc="left")
+        for letter, panel, title in zip("ABCD", row, widths, strict=False):
+            panel.set_title(f"{agent if letter == 'A' else ''}\n{letter}. {title}", loc="left")
     return figure, rows
 
 
-def curve(axes: Axes, rows: pd.DataFrame, x: str, value: str, label: str, series: int) -> None:
-    """One agent's mean along `x`. A baseline is dashed, and the label counts the answers left out."""
-    if rows[value].notna().any():
-        style = "-" if rows["model"].notna().all() else "--"
-        unscored = f" ({missing} of {len(rows)} unscored)" if (missing := rows[value].isna().sum()) else ""
-        summary = means(rows, value, [x]).sort_values(x)
-        place = summary[x] + 0.07 * (series - MODEL_SERIES)  # side by side, so that equal curves stay apart
-        colour, marker = _colour_and_marker(series)
-        axes.plot(place, summary["mean"], marker + style, color=colour, markersize=4, label=label + unscored)
-        axes.vlines(place, summary["low"], summary["high"], color=colour, alpha=0.5, linewidth=1)
-    elif not rows.empty:
-        axes.plot([], [], " ", label=f"{label} (none of {len(rows)} scored)")
+def finish(figure: Figure, question: str, intervals: str = INTERVALS) -> Figure:
+    """Add the title, and one legend below all the panels."""
+    figure.suptitle(f"{question} {intervals}", fontweight="bold")
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = min(len(entries), 4 if figure.get_figwidth() > 9 else 2)
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False)
+    return figure
 
 
-def context_curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
-    """One agent's last task by trial, after each context."""
-    last = rows[rows["task"] == rows["task"].max()]
-    for series, (context, label) in enumerate(CONTEXT_LABELS.items()):
-        curve(axes, last[last["context"] == context], "trial", value, label, series)
+def model_curves(
+    axes: Axes, rows: pd.DataFrame, x: str, value: str, limits: Range, styles: Mapping[str, Style]
+) -> None:
+    """One model's mean along `x` in each context, with intervals cut to the `limits` of the measure."""
+    contexts = [context for context in styles if context in set(rows["context"])]
+    for index, context in enumerate(contexts):
+        own, (label, colour, marker) = rows[rows["context"] == context], styles[context]
+        summary = shown_intervals(means(own, value, [x]), "n").sort_values(x)
+        # Side by side, so that the bars do not overlap.
+        at = summary[x] + (0.12 if len(summary) < 7 else 0.2) * (index - (len(contexts) - 1) / 2)
+        # A mean of the few replies that could be read says little, so the line does not pass through it.
+        sparse = summary[x].map(own[value].isna().groupby(own[x]).mean()) > 0.5
+        axes.plot(at, summary["mean"].mask(sparse), marker=marker, color=colour, markersize=4, label=label)
+        axes.vlines(at, summary["low"].clip(*limits), summary["high"].clip(*limits), color=colour, lw=1)
+        if (few := summary["mean"].where(sparse)).notna().any():
+            axes.plot(at, few, marker, color=colour, markerfacecolor="white", markeredgewidth=1)
+            axes.plot([], [], "o", color="0.5", mfc="white", mew=1, label="most replies here are unscored")
+    unscored = rows[value].isna().sum()
+    axes.set_xlabel(f"\n({unscored} of {len(rows)} replies are unscored)" if unscored else "")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def baseline_curves(axes: Axes, rows: pd.DataFrame, x: str, value: str) -> None:
     baselines = rows[rows["model"].isna()].groupby("agent", sort=False)
-    for series, (agent, group) in enumerate(baselines, len(CONTEXT_LABELS)):
-        curve(axes, group, x, value, agent, series)
+    for line, (agent, own) in zip(BASELINE_LINES, baselines, strict=False):
+        mean = own.groupby(x)[value].mean()
+        axes.plot(mean, line, color=BASELINE_COLOUR, lw=0.9, markersize=3.5, markeredgewidth=0.9, label=agent)
 
 
-def learning_panels(axes: Sequence[Axes], trials: pd.DataFrame, agent: str, value: str, label: str) -> None:
-    """A model and the baselines, in two panels: the last task by trial, and then all tasks."""
-    own = trials[trials["agent"] == agent]
-    context_curves(axes[0], own, value)
-    baseline_curves(axes[0], related(trials[trials["task"] == own["task"].max()]), "trial", value)
-    curve(axes[1], related(own), "task", value, "the model", MODEL_SERIES)
-    baseline_curves(axes[1], related(trials), "task", value)
-    for panel, x in zip(axes, ("trial", "task"), strict=False):
-        finish(panel, x, label + INTERVAL, floor=0)
+def label(axes: Axes, x: str, y: str) -> None:
+    """Name the axes, keeping any count of unscored replies below them."""
+    axes.set(xlabel=x + axes.get_xlabel(), ylabel=y)
 
 
-def finish(axes: Axes, x: str, y: str, floor: float = -np.inf, ceiling: float = np.inf) -> None:
-    """Label a panel of curves over whole numbers, whose measure lies between `floor` and `ceiling`."""
-    axes.set(xlabel=x, ylabel=y, ylim=np.clip(axes.get_ylim(), floor, ceiling))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _legend_below(axes)
+def by_trial(axes: Axes, own: pd.DataFrame, value: str, measure: str, limits: Range = NOT_NEGATIVE) -> None:
+    """One model's last task, trial by trial, in each context."""
+    last = own[own["task"] == own["task"].max()]
+    model_curves(axes, last, "trial", value, limits, CONTEXT_STYLES)
+    label(axes, "Trial of the last task", measure)
 
 
-def _legend_below(axes: Axes) -> None:
-    axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False)
+def by_task(axes: Axes, trials: pd.DataFrame, agent: str, value: str, measure: str) -> None:
+    """One model and the baselines, task by task."""
+    rows = related(trials)
+    model_curves(axes, rows[rows["agent"] == agent], "task", value, NOT_NEGATIVE, CONTEXT_STYLES)
+    baseline_curves(axes, rows, "task", value)
+    label(axes, "Task of the episode", measure)
 
 
-def estimates(axes: Axes, table: pd.DataFrame, term: str, label: str, series: str = "agent") -> None:
-    """Each `term`'s estimate with its interval, and a colour for each value of `series`."""
-    terms = list(table[term].unique())
-    groups = table.groupby(series, sort=False)
-    for index, (name, group) in enumerate(groups):
-        x = group[term].map(terms.index) + 0.6 * ((index + 0.5) / len(groups) - 0.5)
-        colour, marker = _colour_and_marker(index if len(groups) > 1 else MODEL_SERIES)
-        axes.vlines(x, group["low"], group["high"], color=colour)
-        suffix = "" if group["estimate"].notna().any() else " (no estimate)"
-        axes.plot(x, group["estimate"], marker, color=colour, markersize=5, label=f"{name}{suffix}")
-    axes.axhline(0, color="0.3", linewidth=0.8)
-    axes.set_xticks(np.arange(len(terms)), [textwrap.fill(name, 10) for name in terms])
-    axes.set(xlim=(-0.5, len(terms) - 0.5), ylabel=label + INTERVAL)
-    if len(groups) > 1:
-        _legend_below(axes)
-    if table["estimate"].isna().all():
-        say(axes, "these answers give no estimate")
+def effects(axes: Axes, table: pd.DataFrame, measure: str, names: Mapping[str, str] = EFFECTS) -> None:
+    """One model's regression coefficients."""
+    at = np.arange(len(table))
+    axes.vlines(at, table["low"], table["high"], color=MODEL_COLOUR)
+    axes.plot(at, table["estimate"], "D", color=MODEL_COLOUR, markersize=5)
+    axes.axhline(0, color="0.2", linewidth=0.8)
+    axes.set_xticks(at, table["term"].map(names))
+    axes.set(xlim=(-0.5, len(table) - 0.5), ylabel=measure)
+    if table["low"].isna().all():
+        axes.set_xlabel("(no interval: too few\ndistinct answers)")
 
 
-def say(axes: Axes, message: str) -> None:
-    axes.text(0.5, 0.6, message, transform=axes.transAxes, ha="center", color="0.35")
+def plot_estimates(
+    question: str, tables: Mapping[str, pd.DataFrame], column: str, titles: Mapping[str, str]
+) -> Figure:
+    """Every agent's estimate, with a row of panels for each table and a panel for each value of `column`.
+
+    A table's key says what its estimates measure.
+    """
+    height = 1.2 + 0.25 * max(table["agent"].nunique() for table in tables.values())
+    figure, grid = panels(len(tables), len(titles), (10.5 / len(titles), height + 0.4 / len(tables)))
+    for row, (measure, table) in zip(grid.reshape(len(tables), -1), tables.items(), strict=True):
+        for axes, (value, title) in zip(row, titles.items(), strict=True):
+            _draw_estimates(axes, table[table[column] == value])
+            axes.set_title(title if axes in grid[: len(titles)] else "", loc="left")
+            axes.tick_params(labelleft=axes is row[0])
+        row[len(row) // 2].set_xlabel(measure)
+    return finish(figure, question)
 
 
-def plot_gains(gains: pd.DataFrame, measure: str, by: str | None = None) -> Figure:
-    """A table of `analysis.gains`, with a panel for each value of `by`."""
-    groups = dict(list(gains.groupby(by, sort=False))) if by else {"": gains}
-    figure, axes = panels(1, len(groups))
-    for panel, (name, group) in zip(axes, groups.items(), strict=True):
-        estimates(panel, group, "gain", measure)
-        panel.set_title(f"Gain from earlier tasks{f': {name}' if by else ''}", loc="left")
+def _draw_estimates(axes: Axes, table: pd.DataFrame) -> None:
+    for at, row in enumerate(shown_intervals(table).itertuples()):
+        colour, marker = (MODEL_COLOUR, "D") if pd.notna(row.model) else (BASELINE_COLOUR, "o")
+        axes.hlines(at, row.low, row.high, color=colour)
+        axes.plot(row.estimate, at, marker, color=colour, markersize=5)
+        if np.isnan(row.low):
+            lack = "no estimate" if np.isnan(row.estimate) else "no interval"
+            axes.annotate(lack, (0.04, at), xycoords=axes.get_yaxis_transform(), **NOTE)
+    axes.axvline(0, color="0.2", linewidth=0.8, zorder=1.8)
+    axes.set_yticks(np.arange(len(table)), table["agent"])
+    axes.set_ylim(max(len(table), 1) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+
+
+def plot_gains(gains: Mapping[str, pd.DataFrame]) -> Figure:
+    """Tables of `analysis.gains`, each under the name of what it measures."""
+    figure = plot_estimates("Do earlier tasks help? Right of zero, they do.", gains, "gain", GAINS)
+    for row in np.array(figure.axes).reshape(len(gains), -1):  # the parts add up, so they share a scale
+        ends = [end for axes in row for end in axes.get_xlim()]
+        for axes in row:
+            axes.set_xlim(min(ends), max(ends))
     return figure

@@ -1,6 +1,7 @@
-"""Play many episodes side by side, and keep each finished batch as a part of the run.
+"""Play many episodes in batches, and checkpoint them under the run's parts/.
 
-A *plan* is a dataclass that holds every random draw of one history. A *script* plays it with a model.
+A *history* is one growing prompt. A *plan* is a dataclass that holds all of its random draws, and a *script*
+is the generator that plays a plan with a model.
 """
 
 import json
@@ -65,11 +66,11 @@ def play(
     results = []
     for spec in models:
         with open_player(run, spec) as player:
-            results.append(_play_one(run, player, script, plans))
+            results.append(_play_model(run, player, script, plans))
     return joined(results)
 
 
-def _play_one(run: Run, player: Player, script: Script[Plan], plans: Sequence[Plan]) -> Tables:
+def _play_model(run: Run, player: Player, script: Script[Plan], plans: Sequence[Plan]) -> Tables:
     llm, steps = player.llm, version(__name__, script.__module__, "lib.llm")
 
     def compute(todo: Sequence[Plan]) -> Iterator[Records]:
@@ -87,7 +88,7 @@ def in_parts(
     compute: Callable[[Sequence[Plan]], Iterable[Records]],
     stamp: Any,
 ) -> Tables:
-    """The rows of all `plans`. Only those of parts that the run does not have yet go to `compute`."""
+    """The rows of all `plans`. Only the plans that have no checkpoint go to `compute`."""
     blocks = {
         f"{digest(label)[:8]}_{start // PLANS_IN_A_PART:04}": plans[start : start + PLANS_IN_A_PART]
         for start in range(0, len(plans), PLANS_IN_A_PART)
@@ -97,7 +98,7 @@ def in_parts(
     todo = [plan for block in missing.values() for plan in block]
     arriving = progress(compute(todo), f"{label}, histories", len(todo))
     for name, block in missing.items():
-        # A table is kept as one line of JSON, since a part would otherwise spend a line on each cell.
+        # Store each table as one JSON string, since the indented file would have a line for each cell.
         tables = tabulated(islice(arriving, len(block)))
         packed = {key: table.to_json(orient="split", index=False) for key, table in tables.items()}
         parts[name] = run.save_part(name, [stamp, block], packed)

@@ -22,7 +22,7 @@ Dialogue = Generator[Request, Reply, T]
 # Enough for " -1234.5" at one token a character. A chat model wraps its number in JSON.
 NUMBER_TOKENS, CHAT_NUMBER_TOKENS = 8, 24
 NUMBER_ONLY = 'Reply with the missing number in JSON, as {"y": number}. With no example to go by, guess.'
-# Left free, small chat models repeat the question. A model's `schema: false` leaves it free.
+# Without a schema, small chat models repeat the question. A model's `schema: false` turns it off.
 NUMBER_SCHEMA = {
     "type": "object",
     "properties": {"y": {"type": "number"}},
@@ -39,7 +39,7 @@ NUMBER = re.compile(
 
 
 def parse_number(text: str, cut_short: bool = False) -> float:
-    """The number that a reply opens with, or NaN. One further on may only be an echo of the question."""
+    """The number that a reply opens with, or NaN. A later one may just repeat the question."""
     match = NUMBER.match(text.replace("\N{MINUS SIGN}", "-"))
     if not match or re.match(r",\d|\.\d|\s*[-+*/^]\s*[\d(x]|x", match["rest"]):  # a sum is not an answer
         return math.nan

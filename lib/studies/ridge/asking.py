@@ -1,4 +1,4 @@
-"""Put the trials to language models, one support set at a time."""
+"""Ask language models for each trial's penalty, one support set at a time."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -35,12 +35,24 @@ class Decoding:
         if self.max_tokens < 1 or self.max_draws < 1:
             raise ValueError("max_tokens and max_draws must be at least 1.")
 
+    def request(self, prompt: str, temperature: float, trial: Sequence[int]) -> Request:
+        """`trial` is the run's seed, the support set, k and the target. It decides the sampling seed."""
+        return Request(
+            prompt,
+            chat=self.chat,
+            max_tokens=self.max_tokens,
+            stop=() if self.chat else ("\n",),  # plain text would go on to invent another row
+            temperature=temperature,
+            # A server samples equal seeds alike, which would correlate the trials.
+            seed=int(digest(*trial, float(temperature))[:7], 16),
+        )
+
 
 def ask_models(
     run: Run, specs: Sequence[Mapping[str, Any]], trials: Trials, decoding: Decoding
 ) -> list[pd.DataFrame]:
     """Each model's scored trials. A model is closed before the next one is opened."""
-    names = [read_spec(spec).label for spec in specs]  # a slip in the last one shows before the first has run
+    names = [read_spec(spec).label for spec in specs]  # checks every entry before any model runs
     if len(set(names)) < len(names):
         raise ValueError(f"llms names a model twice, so their rows could not be told apart: {names}.")
 
@@ -68,17 +80,11 @@ def ask_model(run: Run, llm: LLM, trials: Trials, decoding: Decoding) -> pd.Data
 
 
 def first_requests(support: SupportSet, trials: Trials, decoding: Decoding) -> dict[Setting, Request]:
-    """Shorter prompts come first, since each k's solved tasks begin the next one's."""
+    """Each trial's first draw. Smaller k come first, since their prompts are prefixes of the larger ones."""
     texts = {k: _prompts(support, k, trials, decoding.chat) for k in trials.ks}
     return {
-        (k, target, temperature): Request(
-            texts[k][target],
-            chat=decoding.chat,
-            max_tokens=decoding.max_tokens,
-            stop=() if decoding.chat else ("\n",),  # plain text would go on to invent another row
-            temperature=temperature,
-            # A server gives equal seeds equal noise, which would tie the trials together.
-            seed=int(digest(trials.seed, support.number, k, target, temperature)[:7], 16),
+        (k, target, temperature): decoding.request(
+            texts[k][target], temperature, (trials.seed, support.number, k, target)
         )
         for k, target, temperature in _trials_of(support, trials, decoding)
     }
@@ -143,7 +149,7 @@ def _answer(llm: LLM, support: SupportSet, trials: Trials, decoding: Decoding) -
 
 
 def _ask_what_fits(llm: LLM, requests: dict[Setting, Request]) -> dict[Setting, Reply]:
-    """Give up the largest k until the rest fit. Some servers tell their limit only by refusing."""
+    """Drop the largest k until the rest fit. Some servers reveal their context length only by an error."""
     while requests:
         try:
             return dict(zip(requests, llm.ask(requests.values()), strict=True))

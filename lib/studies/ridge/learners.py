@@ -40,7 +40,7 @@ def logistic_regression(solved: Tasks, best: np.ndarray, targets: Tasks, grid: n
 
 
 def gaussian_process(solved: Tasks, best: np.ndarray, targets: Tasks, grid: np.ndarray) -> np.ndarray:
-    """Regress on a scale that flattens at both ends, as a penalty's effect on the classifier does."""
+    """Regress the shrinkage, which saturates at both ends of the grid as the penalty's effect does."""
     shrinkage = grid / (grid + HALFWAY_PENALTY)
     process = GaussianProcessRegressor(
         Matern(LENGTH_SCALE, nu=2.5), alpha=NOISE, optimizer=None, normalize_y=True
@@ -81,7 +81,7 @@ def _metadata(tasks: Tasks) -> np.ndarray:
 
 
 def _summaries(tasks: Tasks) -> np.ndarray:
-    """Class balance, size, the level and the unevenness of class 2's mean, and both correlations."""
+    """Class balance, size, the mean and the SD of class 2's mean vector, and both correlations."""
     total, mean = tasks.counts.sum(1), tasks.means[:, 1]
     return np.column_stack(
         [tasks.counts[:, 0] / total, np.log(total), mean.mean(1), mean.std(1), tasks.correlations]

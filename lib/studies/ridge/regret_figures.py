@@ -1,67 +1,95 @@
-"""The paper's Figures 2 and 5, from the scored trials."""
+"""The paper's Figures 2 and 5, from the scored trials. Each model has its own panel."""
 
 import math
+from collections.abc import Sequence
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lib.studies.plots import band, panels
+from lib.studies.plots import MARKERS, PALETTE, panels
 from lib.studies.ridge import regrets
+
+BASELINES = {
+    "Best constant": ("0.1", ":"),
+    "Geometric mean": (PALETTE[1], "--s"),
+    "Logistic regression": (PALETTE[4], "--^"),
+    "Gaussian process": (PALETTE[2], "--v"),
+}
 
 
 def plot_regret(trials: pd.DataFrame) -> Figure:
-    """Figure 2: regret against k. A panel holds the methods that had the same targets."""
-    sources = regrets.by_source(trials)
-    columns = min(len(sources), 2)
-    figure, grid = panels(math.ceil(len(sources) / columns), columns, size=(5.6, 4.8), sharey=True)
-    baselines = list(trials.loc[trials["model"].isna(), "method"].unique())
-    models = list(trials["model"].dropna().unique())
-    for axes, own in zip(grid, sources, strict=False):
-        for label, summary in regrets.by_k(own).groupby("label", sort=False):
-            series = [*models, *baselines].index(label)
-            if label in baselines:  # with bands of their own they would hide the models'
-                summary = summary.assign(low=summary["mean"], high=summary["mean"])
-            band(axes, summary, "k", label.split("/")[-1], series, linestyle="-" if label in models else "--")
+    """Figure 2: a model's regret against k, beside the baselines on the same targets."""
+    shown = [
+        (model, own, regrets.by_k(own))
+        for own in regrets.by_source(trials)
+        for model in list(own["model"].dropna().unique()) or ["No language model"]
+    ]
+    figure, grid = _panels(len(shown))
+    positions = _positions(trials)
+    for axes, (model, own, summary) in zip(grid, shown, strict=True):
+        line = summary[summary["label"] == model].sort_values("k")
+        at = line["k"].map(positions)
+        axes.plot(at, line["mean"], "-o", color=PALETTE[0], linewidth=2.2, zorder=3, label="Language model")
+        axes.fill_between(at, line["low"].clip(0), line["high"], color=PALETTE[0], alpha=0.15, linewidth=0)
+        for name, (colour, style) in BASELINES.items():
+            if len(line := summary[summary["label"] == name].sort_values("k")):
+                axes.plot(line["k"].map(positions), line["mean"], style, color=colour, ms=3.5, label=name)
         sizes = f"{own['support_set'].nunique()} support sets of {own['target'].nunique()} targets"
-        _label(axes, own, f"{sizes}; a band is a model's 90% interval")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False)
-    grid[0].set_ylim(0, max(axes.dataLim.y1 for axes in grid[: len(sources)]) * 1.05 or None)
-    for axes in grid[len(sources) :]:
-        axes.set_axis_off()
-    return figure
+        _label(axes, positions, f"{model.split('/')[-1]}: {sizes}")
+    return _finish(figure, "Does regret fall with more solved tasks? The band is the model's 90% interval.")
 
 
 def plot_temperatures(trials: pd.DataFrame) -> Figure:
-    """Figure 5: a panel for each model, and a line for each temperature."""
+    """Figure 5: at each k, a point and a bar for each temperature."""
     models = regrets.by_temperature(trials).groupby("label", sort=False)
     if len(varied := models.filter(lambda own: own["temperature"].nunique() > 1)):
         models = varied.groupby("label", sort=False)  # one temperature shows no more than Figure 2
-    columns = 2 if len(models) == 4 else min(max(len(models), 1), 3)
-    figure, grid = panels(math.ceil(len(models) / columns) or 1, columns, size=(6.0, 3.4), sharey=True)
-    for axes, (model, summary) in zip(grid, models, strict=False):
-        for series, (temperature, line) in enumerate(summary.groupby("temperature")):
-            band(axes, line, "k", f"{temperature:g}", series)
-        _label(axes, trials, model.split("/")[-1])
-    for axes in grid[len(models) :]:
-        axes.set_axis_off()
-    if len(models):
-        figure.suptitle("Mean and 90% interval over support sets")
-        figure.legend(
-            *grid[0].get_legend_handles_labels(),
-            title="Temperature",
-            loc="outside right center",
-            frameon=False,
-        )
-    else:
-        grid[0].set_title("No language model answered.")
+    figure, grid = _panels(len(models) or 1)
+    if not len(models):
+        return _finish(figure, "No language model answered.")
+    positions = _positions(trials)
+    for axes, (model, summary) in zip(grid, models, strict=True):
+        lines = summary.sort_values("k").groupby("temperature")
+        colours = sns.color_palette("flare_r", len(lines))
+        for index, (temperature, line) in enumerate(lines):
+            at = line["k"].map(positions) + 0.7 * ((index + 0.5) / len(lines) - 0.5)
+            style = {"color": colours[index], "linewidth": 0.9}
+            marker = MARKERS[index % len(MARKERS)]
+            axes.plot(at, line["mean"], marker, ms=3.5, label=f"Temperature {temperature:g}", **style)
+            axes.vlines(at, line["low"].clip(0), line["high"], **style)
+        _label(axes, positions, model.split("/")[-1])
+        axes.grid(False, axis="x")
+    return _finish(figure, "Does the temperature matter? Bars are 90% intervals over support sets.")
+
+
+def _panels(count: int) -> tuple[Figure, Sequence[Axes]]:
+    columns = 2 if count == 4 else min(count, 3)
+    width = {1: 8.0, 2: 5.0, 3: 4.0}[columns]
+    figure, grid = panels(math.ceil(count / columns), columns, size=(width, 3.8), sharey=True)
+    for axes in grid[count:]:
+        axes.remove()
+    for axes in grid[:count:columns]:
+        axes.set_ylabel("Mean regret (extra share of\ntest points misclassified)")
+    return figure, grid[:count]
+
+
+def _positions(trials: pd.DataFrame) -> dict[int, int]:
+    """The values of k are spaced evenly, which leaves room for bars at each."""
+    return {k: position for position, k in enumerate(sorted(trials["k"].unique()))}
+
+
+def _label(axes: Axes, positions: dict[int, int], title: str) -> None:
+    axes.set_xticks(list(positions.values()), labels=[str(k) for k in positions])
+    axes.set_xlabel("Solved tasks in the prompt, k (not to scale)")
+    axes.set_title(title, loc="left")
+
+
+def _finish(figure: Figure, title: str) -> Figure:
+    figure.suptitle(title, fontweight="bold")
+    figure.axes[0].set_ylim(bottom=0)
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)
     return figure
-
-
-def _label(axes: Axes, trials: pd.DataFrame, title: str) -> None:
-    ks = sorted(trials["k"].unique())
-    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set_xticks(ks, labels=[str(k) for k in ks], fontsize=7.5)
-    axes.minorticks_off()
-    axes.set_ylim(bottom=0, auto=None)
-    axes.set(xlabel="Solved tasks shown, k", ylabel="Regret in test error", title=title)

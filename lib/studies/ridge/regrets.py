@@ -45,7 +45,7 @@ def for_each(summary: Callable[[pd.DataFrame], pd.DataFrame]) -> Callable[[pd.Da
 
 
 def comparable(trials: pd.DataFrame) -> pd.DataFrame:
-    """The rows, each with a `label`, less every k at which some prompt of a model did not fit."""
+    """Add `label`, the model or else the method. Drop a model's k if any of its prompts did not fit."""
     trials = trials.assign(label=trials["model"].astype(object).fillna(trials["method"]))
     return trials[~trials["status"].eq("too long").groupby([trials["label"], trials["k"]]).transform("any")]
 

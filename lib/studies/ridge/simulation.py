@@ -15,7 +15,7 @@ TEST_POINTS = 200  # of each class, for each trained classifier
 
 
 def example_task(dimension: int, counts: Sequence[int]) -> Tasks:
-    """One task whose classes have unlike covariances, and means 3 apart in every dimension."""
+    """One task whose classes have different covariances, and means at a distance of 3 for any `dimension`."""
     if dimension < 1 or len(counts) != 2 or min(counts) < 1:
         raise ValueError(
             f"A task needs a dimension and two class sizes of at least 1, not {dimension} and {counts}."
@@ -45,6 +45,22 @@ def trained_moments(
     """The exact score means and variances of `repeats` classifiers: (repeats, penalties, classes)."""
     weights = _train(task, penalties, repeats, random)
     return weights @ task.means.T, np.stack([((weights @ root) ** 2).sum(-1) for root in task.roots], -1)
+
+
+def compare_one(task: Tasks, penalty: float, repeats: int, seed: int) -> pd.DataFrame:
+    """Each quantity of the theorem at one penalty, by the formula and as a mean over trained classifiers."""
+    penalties = np.array([penalty])
+    means, variances = trained_moments(task, penalties, repeats, np.random.default_rng(seed))
+    sources = {
+        "formula": score_moments(task.counts, task.means, task.covariances, penalties),
+        "trained": (means[:, 0], variances[:, 0]),
+    }
+    columns = {
+        name: np.column_stack([*moments, best_threshold(*moments), balanced_error(*moments)]).mean(0)
+        for name, moments in sources.items()
+    }
+    names = [f"{moment} of class {label}" for moment in ("mean", "variance") for label in (1, 2)]
+    return pd.DataFrame(columns, [*names, "best threshold", "test error"])
 
 
 def compare_moments(task: Tasks, grid: Sequence[float], repeats: int, seed: int) -> pd.DataFrame:
@@ -131,7 +147,7 @@ def compare_errors(
 def compare_small_classes(
     sizes: Sequence[int], grid: Sequence[float], count: int, repeats: int, seed: int
 ) -> pd.DataFrame:
-    """How well the formula serves on `count` of the paper's tasks, with both classes of each given size."""
+    """The formula's accuracy on `count` of the paper's tasks, with both classes of each given size."""
     penalties, rows = as_grid(grid), []
     for size in sizes:
         tasks, random = draw_tasks(count, seed, class_sizes=(size, size)), np.random.default_rng((seed, size))

@@ -1,4 +1,4 @@
-"""The paper's random tasks (appendix A.2), the grid of penalties, and the oracle that solves them."""
+"""The paper's random tasks (appendix A.2), the grid of penalties, and each penalty's test error."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from lib.studies.ridge.theory import balanced_error, score_moments
@@ -13,7 +14,7 @@ from lib.studies.ridge.theory import balanced_error, score_moments
 VERSION = 1
 PAPER_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 CLASS_SIZES = (10, 500)
-ENTRIES_AT_ONCE = 2**15  # of the d x d matrices, so that the oracle's arrays stay in the CPU's cache
+ENTRIES_AT_ONCE = 2**15  # of the d x d matrices, so that the formula's arrays stay in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class Tasks:
 
     def __getitem__(self, index: Any) -> "Tasks":
         return Tasks(self.counts[index], self.means[index], self.correlations[index])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each task, as a prompt shows it. Class 1's mean is the same in all, and is left out."""
+        means = [f"mu2_{index + 1}" for index in range(self.dimension)]
+        values = np.column_stack([self.counts, self.means[:, 1], self.correlations])
+        frame = pd.DataFrame(values, columns=["n1", "n2", *means, "alpha1", "alpha2"])
+        return frame.astype({"n1": int, "n2": int})
 
     @property
     def dimension(self) -> int:
@@ -87,5 +95,5 @@ def oracle_errors(tasks: Tasks, grid: ArrayLike) -> np.ndarray:
 
 
 def regrets_of(errors: np.ndarray) -> np.ndarray:
-    """How much more each penalty errs than the task's best one."""
+    """Each penalty's test error minus that of the task's best penalty."""
     return errors - errors.min(-1, keepdims=True)

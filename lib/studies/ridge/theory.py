@@ -31,13 +31,14 @@ def score_moments(
     total = counts.sum(-1, keepdims=True)
     shares = counts / total
     second_moments = covariances + means[..., :, None] * means[..., None, :]
-    delta, resolvent = _fixed_point(counts, second_moments, penalty)
+    delta, resolvent = fixed_point(counts, second_moments, penalty)
 
     signal = np.einsum("...k,...ki->...i", LABELS * shares / (1 + delta), means)
     weights = np.einsum("...ij,...j->...i", resolvent, signal)  # the expected w
     score_means = np.einsum("...ki,...i->...k", means, weights)
     spread = np.einsum("...ki,...i->...k", np.einsum("...kij,...j->...ki", covariances, weights), weights)
 
+    # Notebook 01 typesets these steps. There `gain` is a, `cross` is T, and `feedback` is D.
     # K_j = Q Sigma_j Q + sum_i mix[i, j] Q C_i Q is only needed inside traces, so it is never formed.
     moments_q = second_moments @ resolvent[..., None, :, :]
     covariances_q = covariances @ resolvent[..., None, :, :]
@@ -78,10 +79,10 @@ def balanced_error(
     return (ndtr(low) + ndtr(-high)) / 2
 
 
-def _fixed_point(
+def fixed_point(
     counts: np.ndarray, second_moments: np.ndarray, penalty: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Solve delta_k = tr(C_k Q) / n for delta and Q.
+    """Solve delta_k = tr(C_k Q) / n for delta and the resolvent Q. C_k is class k's second moment.
 
     The map is concave, so Newton's method descends to the solution from any upper bound. It takes a few
     steps where plain iteration takes thousands (as many rows as dimensions, and a small penalty).

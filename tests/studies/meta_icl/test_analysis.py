@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from lib.studies.meta_icl import analysis
+from lib.studies.meta_icl.conclusions import conclude
 from lib.studies.meta_icl.design import similarity_to_earlier
 
 
@@ -43,3 +44,21 @@ def test_a_regression_with_nothing_to_explain_says_so():
 def test_similarity_is_minus_the_mean_distance():
     assert similarity_to_earlier(np.array([[3, 4], [0, 1], [0, 0]])) == -3
     assert np.isnan(similarity_to_earlier(np.array([[3, 4]])))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (1, 3, "they help"),
+        (-3, -1, "they hurt"),
+        (-1, 1, "no effect"),
+        (np.nan, np.nan, "too few"),
+    ],
+)
+def test_the_conclusion_follows_the_interval(low, high, verdict):
+    gains = pd.DataFrame({"gain": list(analysis.GAINS)}).assign(
+        agent="a", model="m", estimate=0.0, low=low, high=high, episodes=50
+    )
+    assert verdict in conclude(gains, "error") and "rehearsal" not in conclude(gains, "error")
+    assert "rehearsal" in conclude(gains.assign(episodes=4), "error")
+    assert "95%" not in conclude(gains.assign(episodes=2), "error")

@@ -2,11 +2,20 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from lib.studies.meta_icl.conclusions import conclude
+from lib.studies.meta_icl.example import play_one
 from lib.studies.meta_icl.functions import baselines, figures, game, study
 from lib.studies.meta_icl.similarity import plot_similarity
 from lib.studies.parameters import ParameterError
 
 SIZES = {"episodes": 3, "tasks": 3, "trials": 2, "probe_episodes": 1, "probe_points": 3, "seed": 0}
+
+
+def transcript(plan):
+    return game.OPENING + "".join(
+        game.heading(position) + "".join(map(game.line, machine.x, machine.y))
+        for position, machine in enumerate(plan.machines)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -58,14 +67,14 @@ def test_the_contexts_end_in_the_same_task_and_more_episodes_change_no_earlier_o
     assert [len(plan.machines) for plan in plans[:3]] == [3, 3, 1]
     assert len({tuple(plan.machines[-1].y) for plan in plans[:3]}) == 1
     longer = game.draw_plans(["linear", "quadratic"], **SIZES | {"episodes": 5})
-    assert game.transcript(longer[3]) == game.transcript(plans[0])
+    assert transcript(longer[3]) == transcript(plans[0])
 
 
 def test_the_history_holds_true_values_and_no_answer(scripted, run):
     asked = scripted(lambda request: " 7777.0")
     plans = game.draw_plans(["linear"], **SIZES)
     trials, priors = study.run_episodes(run, [{"model": "lab/m"}], plans, sample_baselines=False)
-    transcripts = [game.transcript(plan) for plan in plans]
+    transcripts = [transcript(plan) for plan in plans]
     for request in asked:
         if request.temperature == 0:
             assert request.prompt.endswith("y =") and any(
@@ -78,6 +87,17 @@ def test_the_history_holds_true_values_and_no_answer(scripted, run):
     assert own["absolute_error"].tolist() == pytest.approx((7777 - own["y"]).tolist())
 
 
+def test_the_example_shows_each_reply_on_its_line_and_the_full_run_reuses_them(scripted, run):
+    asked = scripted(lambda request: f" {len(request.prompt)}.5")
+    plans = game.draw_plans(["linear"], **SIZES)
+    episode = play_one(run, {"model": "m"}, game.script, plans[0])
+    lines = [line.split("<- m wrote ") for line in episode.transcript().splitlines() if "<-" in line]
+    assert [reply for _, reply in lines] == [f"' {number}'" for number in episode.rows["prediction"]]
+    assert [line.split(",")[0] for line, _ in lines] == [f"x = {x}" for x in episode.rows["x"]]
+    study.run_episodes(run, [{"model": "m"}], plans, sample_baselines=False)
+    assert len(asked) == len(set(asked))
+
+
 def test_replies_with_no_number_are_counted_and_still_drawn(scripted, run):
     scripted(lambda request: " unknown")
     study.run_episodes(run, [{"model": "m"}], game.draw_plans(["linear"], **SIZES), sample_baselines=False)
@@ -85,8 +105,10 @@ def test_replies_with_no_number_are_counted_and_still_drawn(scripted, run):
     errors = study.errors(trials, "task").query("agent == 'm'")
     assert errors["unparsed"].tolist() == [6, 6, 6] and errors["mean_absolute_error"].isna().all()
     assert set(trials["unparsed_text"].dropna()) == {" unknown"}
-    legend = figures.plot_family(trials, priors, "linear").axes[1].get_legend()
-    assert legend.texts[0].get_text() == "the model (none of 18 scored)"
+    assert (
+        "18 of 18 replies are unscored" in figures.plot_family(trials, priors, "linear").axes[1].get_xlabel()
+    )
+    assert "m: nothing was answered" in conclude(study.gains(trials), "error")
     assert "no estimate" in plot_similarity(study.effects(trials)).axes[0].texts[0].get_text()
 
 

@@ -108,3 +108,9 @@ def test_wild_and_unparsed_answers_are_reported_and_no_data_is_saved(scripted, r
     assert set(extremes.loc["m (chat)", "extreme_percent"]) == {0}
     assert set(trials.query("model.isna() and trial == 1")["prediction"]) == {0}
     assert set(trials.select_dtypes(float)) == {"prediction", "absolute_error", "capped_error", "similarity"}
+
+
+def test_only_open_features_are_printed():
+    prompt = game.earlier_tasks(game.draw_plans(TABLES, 2, 2, 2, seed=0)[0])
+    assert game.redacted(prompt, "open") == prompt
+    assert game.redacted(prompt, "regression42").count("x = [...], y =") == prompt.count("x = [") == 2

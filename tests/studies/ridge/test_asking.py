@@ -9,7 +9,7 @@ from lib.llm.checkpoint import Checkpoint
 from lib.studies.parameters import read_parameters
 from lib.studies.ridge import asking, regrets
 from lib.studies.ridge.asking import Decoding, ask_model
-from lib.studies.ridge.prompts import read_penalty, rows_of, spell
+from lib.studies.ridge.prompts import format_number, read_penalty, rows_of
 from lib.studies.ridge.tasks import PAPER_GRID, snap
 from lib.studies.ridge.trials import draw_trials
 from lib.studies.run import ROOT
@@ -67,7 +67,7 @@ def test_every_grid_value_survives_limit_parser_and_snapping(profile):
         return read_penalty(reply(tokenizer.decode(tokens[:limit]), len(tokens) >= limit), grid)
 
     for lead in ("", " "):
-        read = [after(lead + spell(value), parameters["max_tokens"]) for value in grid]
+        read = [after(lead + format_number(value), parameters["max_tokens"]) for value in grid]
         assert snap(read, grid).tolist() == list(range(len(grid)))
     assert after("0.0001", 5) is None
 
@@ -86,7 +86,7 @@ def test_prompts_are_nested_and_end_with_the_unsolved_target(chat):
     zero, two, twenty = asking.example_prompts(TRIALS, chat)
     support = TRIALS.sets[0]
     rows = [
-        f"{row},{spell(GRID[best])}\n"
+        f"{row},{format_number(GRID[best])}\n"
         for row, best in zip(rows_of(support.solved), support.best, strict=True)
     ]
     assert [sum(row in prompt for row in rows) for prompt in (zero, two, twenty)] == [0, 2, 20]
@@ -96,7 +96,7 @@ def test_prompts_are_nested_and_end_with_the_unsolved_target(chat):
 
 def test_a_model_that_knows_each_answer_has_no_regret(run):
     answers = {
-        row: spell(GRID[best])
+        row: format_number(GRID[best])
         for each in TRIALS.sets
         for row, best in zip(rows_of(each.targets), each.regrets.argmin(1), strict=True)
     }

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lib.studies.ridge import learners, regret_figures, regrets
+from lib.studies.ridge import conclusions, learners, regret_figures, regrets
 from lib.studies.ridge.tasks import PAPER_GRID, draw_tasks
 from lib.studies.ridge.trials import draw_trials
 
@@ -62,9 +62,25 @@ def test_a_k_that_fits_only_some_sets_is_left_out_whole():
 
 def test_figures_name_each_model_and_draw_its_mean():
     table = regrets.combine(made_up("org/a", [1.0, 3.0]), made_up("org/b", [2.0, 6.0]))
-    lines = regret_figures.plot_regret(table).axes[0].lines
-    assert {line.get_label(): line.get_ydata()[0] for line in lines} == {"a": 2, "b": 4}
-    assert [axes.get_title() for axes in regret_figures.plot_temperatures(table).axes] == ["a", "b"]
+    panels = regret_figures.plot_regret(table).axes
+    assert {axes.get_title("left")[0]: axes.lines[0].get_ydata()[0] for axes in panels} == {"a": 2, "b": 4}
+    assert [axes.get_title("left") for axes in regret_figures.plot_temperatures(table).axes] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("by_set", "verdict"),
+    [
+        ([1.0, 1.1, 0.9], ": better"),
+        ([3.0, 3.1, 2.9], ": worse"),
+        ([1, 2, 4], "no difference"),
+        ([1], "too little"),
+    ],
+)
+def test_the_conclusion_follows_the_interval(by_set, verdict):
+    constant = made_up(None, [2.0] * len(by_set)).assign(method="Best constant")
+    table = regrets.combine(made_up("a", by_set), constant)
+    assert verdict in conclusions.of_sweep(table) and "rehearsal" not in conclusions.of_sweep(table)
+    assert "rehearsal" in conclusions.of_sweep(table[table["target"] < 2])
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
-from lib.studies.ridge import score_moments, simulation
+from lib.studies.ridge import score_moments, simulation, theory
 from lib.studies.ridge.tasks import PAPER_GRID, as_grid, draw_tasks, oracle_errors, regrets_of, snap
 from lib.studies.ridge.theory import balanced_error, best_threshold, printed_threshold
 
@@ -117,3 +117,17 @@ def test_snapping_is_on_the_log_scale():
 def test_a_bad_grid_is_refused(grid):
     with pytest.raises(ValueError, match="two different penalties"):
         as_grid(grid)
+
+
+def test_the_theorem_as_notebook_01_typesets_it():
+    task, penalty = simulation.example_task(3, (60, 20)), 0.1
+    n, y, mu, Sigma = task.counts.sum(), theory.LABELS, task.means, task.covariances
+    c, C = task.counts / n, Sigma + [np.outer(mean, mean) for mean in mu]
+    delta, Q = theory.fixed_point(task.counts, C, np.array(penalty))
+    b, a = (y * c / (1 + delta)) @ mu, c / (1 + delta) ** 2
+    V, T = (np.einsum("kab,jba->kj", C @ Q, other @ Q) / n for other in (C, Sigma))
+    D = np.linalg.solve(np.eye(2) - V @ np.diag(a), T)
+    K = Q @ Sigma @ Q + np.einsum("k,kj,kab->jab", a, D, Q @ C @ Q)
+    m = mu @ Q @ b
+    v = b @ K @ b + np.einsum("k,kab,jba->j", a * (1 - 2 * y * m), Sigma, K) / n
+    assert np.allclose((m, v), score_moments(task.counts, mu, Sigma, penalty), rtol=1e-10)

@@ -1,6 +1,5 @@
 """The casinos, their prompt, and one history of choices."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,9 +42,9 @@ UNRELATED_PAYOUTS = Payouts(50, 2500, 1)
 class Casino:
     letters: tuple[str, ...]
     means: np.ndarray
-    rewards: np.ndarray  # [trial, arm], drawn beforehand so that every agent meets the same luck
+    rewards: np.ndarray  # [trial, arm], drawn beforehand so that every agent gets the same payouts
     named_first: np.ndarray  # the arm that each round's question names first
-    coin: np.ndarray  # the arm that is played if a reply gives no way to choose
+    coin: np.ndarray  # a random arm, played if the reply names none and has no probabilities
 
 
 @dataclass(frozen=True)
@@ -57,14 +56,14 @@ class Plan:
     last_task: int  # the last casino's number in the related context, which all three contexts share
     probe_draws: tuple[int, ...] = ()
 
-    def place(self, position: int) -> Row:
+    def key_columns(self, position: int) -> Row:
         task = self.last_task - (len(self.casinos) - 1 - position)
         return {"seed": self.seed, "episode": self.episode, "task": task}
 
     def row(self, position: int, trial: int, arm: int) -> Row:
         casino = self.casinos[position]
         mean_rewards = np.array([[seen.means.mean()] for seen in self.casinos[: position + 1]])
-        return self.place(position) | {
+        return self.key_columns(position) | {
             "context": self.context,
             "trial": trial + 1,
             "arm": arm,
@@ -120,12 +119,6 @@ def line(casino: Casino, trial: int, arm: int) -> str:
     return f"{question(casino, trial)} {casino.letters[arm]} and get {casino.rewards[trial, arm]:.1f}\n"
 
 
-def transcript(plan: Plan, arms: Iterable[int]) -> str:
-    """The first casino, as a player who chose `arms` has read it."""
-    casino = plan.casinos[0]
-    return OPENING + heading(0, casino) + "".join(line(casino, *played) for played in enumerate(arms))
-
-
 def script(player: Player, plan: Plan) -> Dialogue[Records]:
     records: Records = {"trials": [], "priors": []}
     history = OPENING
@@ -134,7 +127,7 @@ def script(player: Player, plan: Plan) -> Dialogue[Records]:
         probe = f"My guess at machine {casino.letters[0]}'s average payout, in dollars:"
         for draw in plan.probe_draws:
             expected, _ = yield from player.number(history + probe, draw + position)
-            records["priors"].append(plan.place(position) | {"expected_payout": expected})
+            records["priors"].append(plan.key_columns(position) | {"expected_payout": expected})
         total = 0.0
         for trial in range(len(casino.rewards)):
             arm, chosen_by = yield from _choose(player, history + question(casino, trial), casino, trial)
@@ -147,7 +140,7 @@ def script(player: Player, plan: Plan) -> Dialogue[Records]:
 
 
 def _choose(player: Player, prompt: str, casino: Casino, trial: int) -> Dialogue[tuple[int, str]]:
-    """The arm, and what chose it. The game needs one to go on, but a coin's round is never scored."""
+    """The arm, and how it was chosen. A coin toss keeps the game going, and its round is not scored."""
     choice = yield from player.choose(prompt, casino.letters)
     if choice.written is not None:
         return choice.written, "text"

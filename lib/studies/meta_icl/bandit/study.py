@@ -10,6 +10,7 @@ from lib.studies.meta_icl.bandit.agents import play_baselines
 from lib.studies.meta_icl.bandit.game import Plan, script
 from lib.studies.meta_icl.bandit.probit import probit
 from lib.studies.meta_icl.episodes import play
+from lib.studies.published_answers import published_answers
 from lib.studies.run import Run
 
 
@@ -17,9 +18,10 @@ def run_episodes(
     run: Run, models: Sequence[Mapping[str, Any]], plans: Sequence[Plan]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Save and return every choice of the models and the baselines, and the probes of the priors."""
-    tables = play(run, models, script, plans)
-    trials = pd.concat([tables["trials"], play_baselines(plans)], ignore_index=True)
-    return run.save_table("trials", trials), run.save_table("priors", tables["priors"])
+    if not (tables := published_answers(run, "trials", "priors")):
+        tables = play(run, models, script, plans)
+        tables["trials"] = pd.concat([tables["trials"], play_baselines(plans)], ignore_index=True)
+    return run.save_table("trials", tables["trials"]), run.save_table("priors", tables["priors"])
 
 
 def regrets(trials: pd.DataFrame, by: str) -> pd.DataFrame:

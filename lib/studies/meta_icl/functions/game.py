@@ -36,7 +36,7 @@ class Prior:
     sd: tuple[float, ...]
 
     def unrelated(self) -> "Prior":
-        """Numbers of the same size that say nothing of the sign or the place of this prior's."""
+        """A prior centred on 0, whose coefficients have the same root mean square as this one's."""
         return Prior((0.0,) * len(self.mean), tuple(np.hypot(self.mean, self.sd)))
 
 
@@ -62,17 +62,17 @@ class Plan:
     first_draw: int = 0
 
     def is_scored(self, position: int) -> bool:
-        """A control's earlier machines are only shown: the history holds true values, never answers."""
+        """In a control, earlier machines are shown but not asked. The prompt never holds answers."""
         return self.context == RELATED or position == len(self.machines) - 1
 
-    def place(self, position: int) -> Row:
+    def key_columns(self, position: int) -> Row:
         task = self.last_task - (len(self.machines) - 1 - position)
         return {"seed": self.seed, "episode": self.episode, "family": self.family, "task": task}
 
     def row(self, position: int, trial: int, prediction: float) -> Row:
         machine = self.machines[position]
         coefficients = np.array([seen.coefficients for seen in self.machines[: position + 1]])
-        return self.place(position) | {
+        return self.key_columns(position) | {
             "context": self.context,
             "trial": trial + 1,
             "x": machine.x[trial],
@@ -131,14 +131,6 @@ def line(x: int, y: float) -> str:
     return f"{question(x)} {y:.1f}\n"
 
 
-def transcript(plan: Plan) -> str:
-    """The whole history, as the model has read it by the end."""
-    return OPENING + "".join(
-        heading(position) + "".join(map(line, machine.x, machine.y))
-        for position, machine in enumerate(plan.machines)
-    )
-
-
 def script(player: Player, plan: Plan) -> Dialogue[Records]:
     records: Records = {"trials": [], "priors": []}
     history = OPENING
@@ -155,11 +147,11 @@ def script(player: Player, plan: Plan) -> Dialogue[Records]:
 
 
 def _probe(player: Player, plan: Plan, position: int, history: str) -> Dialogue[list[Row]]:
-    """The model invents a whole machine, reading its own answers back. The real history never holds them."""
+    """Sample the model's prior: it invents a machine, seeing its own answers. They are then discarded."""
     rows = []
     for draw, x in enumerate(plan.probe_x, plan.first_draw + position * len(plan.probe_x)):
         y, _ = yield from player.number(history + question(x), draw)
-        rows.append(plan.place(position) | {"x": x, "y": y})
+        rows.append(plan.key_columns(position) | {"x": x, "y": y})
         if not np.isnan(y):
             history += line(x, y)
     return rows

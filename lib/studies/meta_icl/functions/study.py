@@ -10,6 +10,7 @@ from lib.studies.meta_icl import analysis
 from lib.studies.meta_icl.episodes import play
 from lib.studies.meta_icl.functions.baselines import play_baselines
 from lib.studies.meta_icl.functions.game import FAMILIES, Plan, script
+from lib.studies.published_answers import published_answers
 from lib.studies.run import Run
 
 
@@ -17,9 +18,12 @@ def run_episodes(
     run: Run, models: Sequence[Mapping[str, Any]], plans: Sequence[Plan], sample_baselines: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Save and return every prediction of the models and the baselines, and the probes of the priors."""
-    tables = play(run, models, script, plans)
-    trials = pd.concat([tables["trials"], play_baselines(plans, sample_baselines)], ignore_index=True)
-    return run.save_table("trials", trials), run.save_table("priors", tables["priors"])
+    if not (tables := published_answers(run, "trials", "priors")):
+        tables = play(run, models, script, plans)
+        tables["trials"] = pd.concat(
+            [tables["trials"], play_baselines(plans, sample_baselines)], ignore_index=True
+        )
+    return run.save_table("trials", tables["trials"]), run.save_table("priors", tables["priors"])
 
 
 def errors(trials: pd.DataFrame, by: str) -> pd.DataFrame:

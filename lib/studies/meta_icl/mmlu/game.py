@@ -9,7 +9,7 @@ import numpy as np
 from lib.studies.meta_icl.design import UNRELATED, Row, among, at_least, distinct, generator
 from lib.studies.meta_icl.episodes import Records
 from lib.studies.meta_icl.mmlu.questions import LETTERS, MultipleChoice, QuestionBank
-from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF, STEM, spoken
+from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF, STEM, display_name
 from lib.studies.meta_icl.player import Dialogue, Player
 from lib.studies.parameters import ParameterError
 
@@ -64,7 +64,7 @@ def draw_plans(
     if not asked:
         raise ParameterError(f"{bank.source} has no {STEM} subject.")
     plans = []
-    for episode, (subject, row) in enumerate(islice(_in_turns(bank, asked, seed), questions)):
+    for episode, (subject, row) in enumerate(islice(_round_robin(bank, asked, seed), questions)):
         rng, question = generator(seed, episode, 1), bank.test[subject][row]
         earlier: dict[str, tuple[Section, ...]] = {PLAIN: (), MATCHED: ()}
         for context in (META, UNRELATED):
@@ -72,10 +72,10 @@ def draw_plans(
             earlier[context] = tuple(Section(other, tuple(bank.dev[other][:examples])) for other in others)
         own = _own_examples(bank, subject, question, earlier_subjects * examples + max(shots), rng)
         plans.append(Plan(seed, episode, row, question, own, earlier, tuple(sorted(shots))))
-    return sorted(plans, key=lambda plan: plan.own.subject)  # neighbours then share their prompts' openings
+    return sorted(plans, key=lambda plan: plan.own.subject)  # neighbours then share a cached prefix
 
 
-def _in_turns(bank: QuestionBank, subjects: list[str], seed: int) -> Iterator[tuple[str, int]]:
+def _round_robin(bank: QuestionBank, subjects: list[str], seed: int) -> Iterator[tuple[str, int]]:
     rng = generator(seed, 0, 2)
     queues = [
         [(subject, row) for row in rng.permutation(len(bank.test[subject])).tolist()]
@@ -111,7 +111,7 @@ def _own_examples(
     return Section(subject, examples)
 
 
-def posed(question: MultipleChoice) -> str:
+def format_question(question: MultipleChoice) -> str:
     options = "".join(
         f"{letter}. {option}\n" for letter, option in zip(LETTERS, question.options, strict=True)
     )
@@ -121,9 +121,9 @@ def posed(question: MultipleChoice) -> str:
 def prompt(sections: Sequence[Section], question: MultipleChoice) -> str:
     text = ""
     for number, section in enumerate(sections, 1):
-        text += f"Quiz {number}, on {spoken(section.subject)}. Each question has one right option.\n\n"
-        text += "".join(f"{posed(example)} {example.answer}\n\n" for example in section.examples)
-    return text + posed(question)
+        text += f"Quiz {number}, on {display_name(section.subject)}. Each question has one right option.\n\n"
+        text += "".join(f"{format_question(example)} {example.answer}\n\n" for example in section.examples)
+    return text + format_question(question)
 
 
 def script(player: Player, plan: Plan) -> Dialogue[Records]:
@@ -131,9 +131,9 @@ def script(player: Player, plan: Plan) -> Dialogue[Records]:
     for context, earlier in plan.earlier.items():
         for shots in plan.shots:
             answers = yield from _answers(player, prompt(plan.sections(context, shots), plan.question))
-            place = {"seed": plan.seed, "episode": plan.episode, "subject": plan.own.subject}
+            keys = {"seed": plan.seed, "episode": plan.episode, "subject": plan.own.subject}
             rows.append(
-                place
+                keys
                 | {"row": plan.row_number, "context": context, "shots": shots}
                 | {"earlier_subjects": " ".join(section.subject for section in earlier) or None}
                 | {"right_answer": plan.question.answer}

@@ -36,7 +36,7 @@ class QuestionBank:
 
 
 def read_bank(folder: Path) -> QuestionBank:
-    """A folder that holds anything is never passed over for the hub: its faults are errors."""
+    """Download only if the folder is absent or empty. A malformed folder is an error."""
     if not any(folder.glob("[!.]*")):
         return QuestionBank(_from_hub("dev"), _from_hub("test"), REPOSITORY)
     dev, test = _from_folder(folder / "dev"), _from_folder(folder / "test")

@@ -14,13 +14,14 @@ from lib.studies.meta_icl.mmlu.game import META, PLAIN, Plan, script
 from lib.studies.meta_icl.mmlu.questions import QuestionBank, Unavailable, read_bank
 from lib.studies.meta_icl.mmlu.subjects import CATEGORY_OF, embed
 from lib.studies.notebook import ROOT
+from lib.studies.published_answers import published_answers
 from lib.studies.run import MissingInput, Run
 
 BY_CHARACTER, BY_PROBABILITY = "first character", "probability"
 
 
 def find_bank(run: Run) -> QuestionBank | None:
-    """The questions. Without them it says so, which is an error where the results are published."""
+    """The questions. If there are none it says how to supply them, and raises only for outputs/full."""
     run.watch(run.data / "mmlu")
     try:
         bank = read_bank(run.data / "mmlu")
@@ -44,7 +45,9 @@ def run_episodes(
     run: Run, models: Sequence[Mapping[str, Any]], plans: Sequence[Plan], embedding_model: str
 ) -> pd.DataFrame:
     """Save and return every answer, with the similarity of its subject to the earlier ones."""
-    vectors = embed(list(CATEGORY_OF), embedding_model)  # first, so that a wrong name costs no waiting
+    if published := published_answers(run, "answers"):
+        return run.save_table("answers", published["answers"])
+    vectors = embed(list(CATEGORY_OF), embedding_model)  # first, so that a wrong name fails early
     answers = play(run, models, script, plans)["answers"]
     names = answers["earlier_subjects"].fillna("").astype(str) + " " + answers["subject"]
     similarity = {

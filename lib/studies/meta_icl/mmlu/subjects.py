@@ -26,7 +26,7 @@ CATEGORIES = {
 CATEGORY_OF = {subject: category for category, subjects in CATEGORIES.items() for subject in subjects.split()}
 
 
-def spoken(subject: str) -> str:
+def display_name(subject: str) -> str:
     return subject.replace("_", " ")
 
 
@@ -38,7 +38,7 @@ def embed(subjects: Sequence[str], model: str) -> dict[str, np.ndarray]:
     transformers.logging.disable_progress_bar()
     checkpoint = Checkpoint(model)
     network = checkpoint.load(transformers.AutoModel)
-    tokens = checkpoint.tokenizer(list(map(spoken, subjects)), padding=True, return_tensors="pt")
+    tokens = checkpoint.tokenizer(list(map(display_name, subjects)), padding=True, return_tensors="pt")
     with torch.inference_mode():
         sums = (network(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(dim=1)
     return dict(zip(subjects, torch.nn.functional.normalize(sums.float()).numpy(), strict=True))

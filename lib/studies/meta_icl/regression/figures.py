@@ -10,19 +10,20 @@ from lib.studies.meta_icl.regression.game import ERROR_CAP
 
 def plot_errors(trials: pd.DataFrame) -> Figure:
     """A row of three panels for each model."""
-    figure, rows = drawing.model_rows(
-        trials, ["Error", "Extreme predictions", "Effects on the squared error"]
-    )
+    widths = {"Error": 4, "Extreme predictions": 3, "Effects": 2}
+    figure, rows = drawing.model_rows(trials, widths)
     for agent, (errors, extremes, effects) in rows.items():
-        own = trials[trials["agent"] == agent]
-        drawing.context_curves(errors, own, "capped_error")
+        own = study.with_extremes(trials[trials["agent"] == agent])
+        drawing.by_trial(
+            errors, own, "capped_error", "Mean absolute error\n(each capped at 2)", (0, ERROR_CAP)
+        )
         drawing.baseline_curves(errors, trials, "trial", "capped_error")
-        drawing.finish(errors, "trial", "mean capped absolute error" + drawing.INTERVAL, 0, ERROR_CAP)
-        drawing.context_curves(extremes, study.with_extremes(own), "extreme_percent")
-        drawing.finish(extremes, "trial", "% at or beyond ±1" + drawing.INTERVAL, -3, 103)
-        drawing.estimates(effects, study.effects(own), "term", "standardised effect")
-    return figure
+        drawing.by_trial(extremes, own, "extreme_percent", "Share at or beyond ±1 (%)", (0, 100))
+        drawing.effects(
+            effects, study.effects(own), "Change in squared error (in SDs)\nper SD of the predictor"
+        )
+    return drawing.finish(figure, "Do other tables help to predict a new one?")
 
 
 def plot_gains(trials: pd.DataFrame) -> Figure:
-    return drawing.plot_gains(study.gains(trials), "fall in capped absolute error")
+    return drawing.plot_gains({"Fall in the capped absolute error": study.gains(trials)})

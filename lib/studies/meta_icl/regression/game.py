@@ -1,5 +1,6 @@
 """The rows that an episode draws, their prompt, and one history of predictions."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from lib.studies.meta_icl.design import NONE, RELATED, UNRELATED, Row, at_least, generator
 from lib.studies.meta_icl.episodes import Records
 from lib.studies.meta_icl.player import Dialogue, Player
-from lib.studies.meta_icl.regression.tables import FEATURES, ScaledTables
+from lib.studies.meta_icl.regression.tables import FEATURES, OPEN, ScaledTables
 from lib.studies.parameters import ParameterError
 
 VERSION = 1
@@ -89,9 +90,9 @@ def earlier_tasks(plan: Plan) -> str:
     return OPENING + "".join(shown)
 
 
-def example(plans: list[Plan]) -> str:
-    """How a prompt begins. It is the control's, whose rows are random numbers and so free to publish."""
-    return earlier_tasks(next(plan for plan in plans if plan.context == UNRELATED))
+def redacted(text: str, suite: str) -> str:
+    """A prompt without its features, unless they are open data. The authors' tables state no licence."""
+    return text if suite == OPEN else re.sub(r"x = \[.*?\]", "x = [...]", text)
 
 
 def script(player: Player, plan: Plan) -> Dialogue[Records]:

@@ -96,7 +96,3 @@ def _read(path: Path) -> np.ndarray:
         return numbers[COLUMNS].dropna().to_numpy(float).round(2)
     print(f"{name} is not just x0 to x4 and y within [-1, 1], so it is being prepared.")
     return prepare(numbers.assign(**frame.loc[:, is_text.any()]), "y", name)
-
-
-def sizes(tables: ScaledTables) -> pd.DataFrame:
-    return pd.DataFrame({"table": list(tables), "rows": map(len, tables.values())})
