@@ -92,7 +92,9 @@ def earlier_tasks(plan: Plan) -> str:
 
 def redacted(text: str, suite: str) -> str:
     """A prompt without its features, unless they are open data. The authors' tables state no licence."""
-    return text if suite == OPEN else re.sub(r"x = \[.*?\]", "x = [...]", text)
+    if suite == OPEN:
+        return text
+    return re.sub(r"(?m)^x = \[.*?\], (y =[^<\n]*?) *(?=<-|$)", lambda row: f"x = [...], {row[1]:11}", text)
 
 
 def script(player: Player, plan: Plan) -> Dialogue[Records]:
