@@ -37,7 +37,7 @@ def plot_regret(trials: pd.DataFrame) -> Figure:
             if len(line := summary[summary["label"] == name].sort_values("k")):
                 axes.plot(line["k"].map(positions), line["mean"], style, color=colour, ms=3.5, label=name)
         sizes = f"{own['support_set'].nunique()} support sets of {own['target'].nunique()} targets"
-        _label(axes, positions, f"{model.split('/')[-1]}: {sizes}")
+        _label(axes, positions, f"{model.split('/')[-1]}\n{sizes}")
     return _finish(figure, "Does regret fall with more solved tasks? The band is the model's 90% interval.")
 
 
