@@ -1,4 +1,4 @@
-"""The linear model, the kernel machine and the forest."""
+"""The linear model, the kernel machine, the forest and RealMLP."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from lib.tables.metrics import METRICS
 from tests.automl.fixtures import prepared_of
 from tests.problems import problem
 
-FAMILIES = ["linear", "kernel", "forest"]
+FAMILIES = ["linear", "kernel", "forest", "realmlp"]
 POINTS = np.random.default_rng(0).normal(size=(600, 6)).astype(np.float32)
 
 

@@ -18,7 +18,7 @@ from tests.pins import checksum
 from tests.problems import config, problem
 
 FAMILY_PINS = {"catboost": {1: 11.9998}, "lgbm": {1: 11.9706}, "xgboost": {1: 12.0454}, "skmlp": {1: 12.139}}
-FAMILY_PINS |= {"linear": {1: 6.2389}, "kernel": {1: 6.195}, "forest": {1: 6.2037}}
+FAMILY_PINS |= {"linear": {1: 6.2389}, "kernel": {1: 6.195}, "forest": {1: 6.2037}, "realmlp": {1: 6.2316}}
 RECIPE_PINS = {
     "one_hot": {1: 6.6317},
     "native": {1: 4.6748},

@@ -27,6 +27,18 @@ def as_columns(target: np.ndarray, n_classes: int) -> np.ndarray:
     return (target[:, None] == range(n_classes) if n_classes > 2 else target[:, None]).astype(np.float32)
 
 
+def link_of(training: Training) -> str:
+    """The activation that turns scores into predictions."""
+    if training.n_classes:
+        return "softmax" if training.n_classes > 2 else "logistic"
+    return "exp" if training.objective.log_link else "identity"
+
+
+def intercepts(means: np.ndarray, link: str) -> np.ndarray:
+    """The scores that predict these means."""
+    return means if link == "identity" else np.log((means + 1e-6) / (1 - means * (link == "logistic") + 1e-6))
+
+
 def narrowed(training: Training, most: int) -> np.ndarray:
     """The positions of the columns that go most with the target, since these fits grow with their square."""
     features, targets = training.rows.features, as_columns(training.rows.target, training.n_classes)
@@ -49,8 +61,7 @@ def fit_ridge(rows: Rows, left_out: np.ndarray, training: Training, patience: in
     from scipy.optimize import minimize
 
     assert training.validation
-    link = "softmax" if training.n_classes > 2 else "logistic" if training.n_classes else "identity"
-    targets = as_columns(rows.target, training.n_classes)
+    targets, link = as_columns(rows.target, training.n_classes), link_of(training)
     weights = np.ones((len(targets), 1), np.float32) if rows.weights is None else rows.weights[:, None]
     weights, features = weights.astype(np.float32), rows.features
     features -= (centre := (weights.T @ features)[0] / weights.sum())
@@ -62,9 +73,7 @@ def fit_ridge(rows: Rows, left_out: np.ndarray, training: Training, patience: in
     )
     # Along those axes, with the intercepts in a last row.
     point = np.zeros((len(spectrum), targets.shape[1]))
-    point[-1] = (
-        mean if link == "identity" else np.log((mean + 1e-6) / (1 - mean * (link == "logistic") + 1e-6))
-    )
+    point[-1] = intercepts(mean, link)
     curvature = 1.0 if link == "identity" else max(float((mean * (1 - mean)).mean()), 1e-4)
     penalty = np.append(np.full(len(axes), curvature * spectrum[-2, 0] + 1e-3), 0)[:, None]
 
