@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from lib.ensemble.problem import Problem
 from lib.ensemble.space import Config, distinct
 from lib.ensemble.trainer import Trainer
 from lib.ensemble.trial import Trial
-from lib.proposers.efforts import slower
+from lib.proposers.efforts import COSTLY, has_many_rows, slower, suited
 
-SLOWER_ROUNDS = {"good": 0, "best": 2, None: 3}  # None is a time limit alone
+SLOWER_ROUNDS = {"best": 2, None: 3}  # None is a time limit alone
 BATCH, SLOWER_BATCH = 4, 2  # a batch that the time limit cuts short is lost
 LEAST_GAIN = 3e-4  # a round that lowers the loss by a smaller share has stalled
 LEAST_WEIGHT = 0.08  # of a member that is worth training more slowly
@@ -86,7 +87,7 @@ def run(
     elif later and effort != "fast":
         if problem.in_time_order:  # the blend's members must then be trained again, on all periods
             progress.trainer = replace(trainer, ends=(time.time() + trainer.ends) / 2)
-        ending = _go_on(progress, later, SLOWER_ROUNDS[effort])
+        ending = _go_on(progress, later, effort)
         if ending == TIME_IS_UP or effort is None:
             progress.notes.append(f"{ending}, after {len(progress.trials)} models.")
     return progress
@@ -95,14 +96,22 @@ def run(
 TIME_IS_UP = "The time limit ended training"
 
 
-def _go_on(progress: Progress, later: Sequence[Config], rounds: int) -> str:
-    """Go down the list, train the members more slowly, and run every fold. Returns what ended it."""
+def _go_on(progress: Progress, later: Sequence[Config], effort: str | None) -> str:
+    """Go down the list, add the costly models, train the members more slowly, and run every fold.
+
+    Returns what ended it.
+    """
+    costly, rounds = [], 0
+    if effort in SLOWER_ROUNDS:
+        costly = suited(COSTLY, progress.problem)
+        # On many rows a slower round takes longer than all before it, so only a time limit buys one.
+        rounds = 0 if effort and has_many_rows(progress.problem) else SLOWER_ROUNDS[effort]
 
     def batches(configs: Sequence[Config], size: int) -> Iterator[list[Config]]:
         new = [config for config in distinct(configs) if config.identity not in progress.by_identity]
         return (new[start : start + size] for start in range(0, len(new), size))
 
-    if not all(map(progress.add, batches(later, BATCH))):
+    if not all(map(progress.add, chain(batches(later, BATCH), batches(costly, SLOWER_BATCH)))):
         return TIME_IS_UP
     ending = "Training ended before the time limit, since every model had been tried"
     for _ in range(rounds if progress.blend else 0):

@@ -29,7 +29,8 @@ FAMILIES_AND_RECIPES = (
     "gives indicators, target means of many-levelled columns, and a TF-IDF score of text. `generated` gives "
     "target means, that score, crosses of categories, arithmetic of important numbers and group differences, "
     "and `generated_wide` more of them. `linear` is a linear model, `kernel` a kernel machine whose "
-    "metric is learned in `passes`, and `forest` extra trees. There are seven families."
+    "metric is learned in `passes`, and `forest` extra trees. `realmlp` is a network that embeds each "
+    "number in waves of that `frequency`, and its `steps` are scaled to the table. There are eight families."
 )
 
 

@@ -9,6 +9,7 @@ from lib.automl.proposals import Proposals
 from lib.automl.training import train
 from lib.ensemble import folds, trainer
 from lib.ensemble.space import Config
+from lib.proposers import efforts
 from lib.proposers.efforts import slower
 from tests.automl.fixtures import CHEAP, prepared_of
 from tests.problems import table
@@ -23,6 +24,11 @@ def fitted(first=CHEAP["lgbm"], later=LATER, **options):
     options = dict(folds=3, threads=1) | options
     proposals = [Proposals("portfolio", [first], later=later)]
     return train(prepared_of(FRAME, **options), proposals, Options(**options), time.monotonic())
+
+
+@pytest.fixture(autouse=True)
+def one_costly_model(monkeypatch):
+    monkeypatch.setattr(effort, "COSTLY", [Config("realmlp", {"steps": 25, "layers": "8"})])
 
 
 @pytest.fixture
@@ -53,6 +59,12 @@ def test_best_trains_the_blends_members_more_slowly():
     assert {str(dict(slower(later[0]).values)), str(dict(slower(CHEAP["lgbm"]).values))} & {
         str(r["values"]) for r in rows
     }
+
+
+def test_best_adds_the_costly_models_and_on_many_rows_no_slower_round(monkeypatch):
+    monkeypatch.setattr(efforts, "MANY_ROWS", 10)
+    families = [row["family"] for row in fitted(effort="best").summary.leaderboard]
+    assert len(families) == 8 and "realmlp" in families
 
 
 def test_a_limit_beside_an_effort_only_caps_and_alone_is_spent():

@@ -30,6 +30,14 @@ def test_the_fast_list_is_valid_advice_and_more_follows_it(kind, most_small_rows
     assert all(Space.named("full").snap(each.family, each.values) == (each, 0) for each in listed.later)
 
 
+def test_on_many_rows_realmlp_replaces_skmlp_and_many_classes_bound_the_costly_models(monkeypatch):
+    monkeypatch.setattr(efforts, "MANY_ROWS", 10)
+    problem = prepared_of(table("multiclass")).problem
+    listed = efforts.listed(problem)
+    assert efforts.NETWORK in listed and "skmlp" not in {each.family for each in listed}
+    assert max(each.values.get("max_depth", 0) for each in efforts.suited(efforts.COSTLY, problem)) == 4
+
+
 def test_the_prompt_explains_every_recipe_and_a_row_of_the_tuned_space_is_still_read():
     prompt = proposals.prompt(prepared_of(table("binary")), zero_shot=True)
     assert "four families" not in prompt and "`generated_wide`" in prompt and "## kernel" in prompt
