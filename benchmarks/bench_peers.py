@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,11 +26,14 @@ from lib.tables.metrics import METRICS
 
 PEERS = Path(__file__).with_name("peers")
 OURS = "metablend"
+EFFORTS = {OURS: "fast", "metablend-good": "good", "metablend-best": "best"}
 RIVALS = {
     "autogluon": ("autogluon", "default", "0"),
     "autogluon-best": ("autogluon", "best_quality_v150", "120"),
+    "autogluon-600": ("autogluon", "best_quality_v150", "600"),
     "flaml": ("flaml", "60"),
 }
+USUAL = [OURS, "autogluon", "autogluon-best", "flaml"]
 MOST_ROWS, LEAST_HELD_OUT_SHARE = 10_000, 0.25
 
 
@@ -42,27 +47,59 @@ def environment(name: str) -> Path:
     return home / "bin/python"
 
 
-def write_split(task: Task, data: Path, into: Path) -> tuple[str, np.ndarray]:
-    """Write train.csv and test.csv. Returns the loss that every tool is given, and the held-out targets."""
+class Split(NamedTuple):
+    features: pd.DataFrame
+    target: np.ndarray
+    training_rows: int  # the first so many
+    kind: str
+    metric: str  # the loss that every tool is given
+
+
+def suite_split(task: Task, data: Path) -> Split:
     frame = suites.read_training_file(task, data).sample(frac=1, random_state=0)
     metric = {"binary": "auc", "multiclass": "nll"}.get(task.kind, "mae" if task.metric == "mae" else "rmse")
     metric = "nll" if task.metric == "nll" else metric
     target = frame[task.target].to_numpy()
     # Not every tool has rmsle, so all are given the logarithm and rmse, which is the same thing.
     target = np.log1p(target) if task.metric == "rmsle" else target
-    target = target if task.regression else np.unique(target, return_inverse=True)[1]
-    features, rows = features_of(task, frame), min(MOST_ROWS, round(len(frame) * (1 - LEAST_HELD_OUT_SHARE)))
+    rows = min(MOST_ROWS, round(len(frame) * (1 - LEAST_HELD_OUT_SHARE)))
+    return Split(features_of(task, frame), target, rows, task.kind, metric)
+
+
+def tabarena_split(task: Any, data: Path) -> Split:
+    parts = [pd.read_csv(data / "tabarena" / task.task / f"{part}.csv.gz") for part in ("train", "test")]
+    target = (frame := pd.concat(parts)).pop(task.target).to_numpy()
+    return Split(frame, target, len(parts[0]), task.kind, task.metric)
+
+
+def splits(suite: str, names: list[str] | None, data: Path) -> Iterator[tuple[str, Split]]:
+    if suite == "tabarena":
+        listed = pd.read_csv(data / "tabarena/tasks.tsv", sep="\t").set_index("task", drop=False)
+        for task in listed.loc[names or listed.index].itertuples():
+            yield task.task, tabarena_split(task, data)
+        return
+    tasks = suites.select(suite, names)
+    if absent := [task.name for task in tasks if not suites.is_present(task, data)]:
+        print(f"\nNot in DATA_DIR, and left out: {', '.join(absent)}. `--suite open` needs no files.")
+    yield from ((task.name, suite_split(task, data)) for task in tasks if task.name not in absent)
+
+
+def write_split(split: Split, into: Path) -> np.ndarray:
+    """Write train.csv and test.csv, and return the held-out targets."""
+    features, target, rows, kind, _ = split
+    target = target if kind == "regression" else np.unique(target, return_inverse=True)[1]
     features = features.set_axis([f"x{number}" for number in range(features.shape[1])], axis=1)
     features[:rows].assign(y=target[:rows]).to_csv(into / "train.csv", index=False)
     features[rows:].to_csv(into / "test.csv", index=False)
-    return metric, target[rows:]
+    return target[rows:]
 
 
 def commands(tool: str, kind: str, metric: str) -> tuple[list[str | Path], list[str | Path]]:
-    if tool == OURS:
+    if tool in EFFORTS:
         command = Path(sys.executable).with_name("metablend")
         proba = [] if kind == "regression" else ["--proba"]
         fit = ["fit", "train.csv", "--target", "y", "--task", kind, "--metric", metric, "--out", "model"]
+        fit += ["--effort", EFFORTS[tool]]
         return [command, *fit], [command, "predict", "model", "test.csv", *proba, "--out", "predictions.csv"]
     peer, *settings = RIVALS[tool]
     script = [environment(peer), PEERS / f"{peer}_run.py"]
@@ -70,21 +107,20 @@ def commands(tool: str, kind: str, metric: str) -> tuple[list[str | Path], list[
     return [*script, *fit], [*script, "predict", "test.csv", "model", "predictions.csv"]
 
 
-def measure(tool: str, task: Task, data: Path) -> dict[str, str | float]:
+def measure(tool: str, task: str, split: Split) -> dict[str, str | float]:
     with tempfile.TemporaryDirectory() as name:
-        metric, held_out = write_split(task, data, work := Path(name))
-        seconds = []
-        for command in commands(tool, task.kind, metric):
+        metric, held_out, seconds = split.metric, write_split(split, work := Path(name)), []
+        for command in commands(tool, split.kind, metric):
             started = time.perf_counter()
             if (done := subprocess.run(command, cwd=work, capture_output=True, text=True)).returncode:
-                sys.exit(f"{tool} failed on {task.name}:\n{done.stderr[-3000:]}")
+                sys.exit(f"{tool} failed on {task}:\n{done.stderr[-3000:]}")
             seconds.append(time.perf_counter() - started)
         table = pd.read_csv(work / "predictions.csv")
         # Turning a loss into a score is its own inverse.
         reported = METRICS[metric].score(load_model(work / "model").summary.score) if tool == OURS else np.nan
-    predictions = table["y"] if task.regression else table[sorted(table, key=int)]
+    predictions = table["y"] if split.kind == "regression" else table[sorted(table, key=int)]
     loss = METRICS[metric].loss(held_out, predictions.to_numpy())
-    about = {"task": task.name, "tool": tool, "metric": metric}
+    about = {"task": task, "tool": tool, "metric": metric}
     return about | {"seconds": round(seconds[0], 2), "loss": loss, "reported_loss": reported}
 
 
@@ -105,6 +141,14 @@ def judge(results: pd.DataFrame) -> None:
             report.at_most(f"{against}, loss", np.exp(np.log(loss_ratios).mean()), 1)
         if least_wins:
             report.at_least(f"{against}, share with a lower loss", (loss_ratios < 1).mean(), least_wins)
+    if "autogluon-600" in losses:
+        time_ratios, loss_ratios = (
+            np.exp(np.log(table.filter(EFFORTS).div(table["autogluon-600"], axis=0)).mean())
+            for table in (seconds, losses)
+        )
+        print(pd.DataFrame({"fit time": time_ratios, "loss": loss_ratios}).round(3).to_string())
+        best = loss_ratios[time_ratios <= 1 / 10].min()
+        report.at_most("autogluon-600, loss of our best effort within a tenth of its time", best, 1)
     gaps = (results["reported_loss"] / results["loss"]).dropna()
     bias = 100 * np.expm1(np.log(gaps).mean())
     report.at_most(f"the loss that fit reports, against the held-out one ({bias:+.2f}%)", abs(bias), 2, "%")
@@ -114,20 +158,17 @@ def judge(results: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", default="kaggle")
+    parser.add_argument("--suite", default="kaggle", help="kaggle, open or tabarena")
     parser.add_argument("--tasks", nargs="+")
-    parser.add_argument("--tools", nargs="+", choices=[OURS, *RIVALS], default=[OURS, *RIVALS])
+    parser.add_argument("--tools", nargs="+", choices=[*EFFORTS, *RIVALS], default=USUAL)
     parser.add_argument("--results", type=Path, help="keep the rows here, and skip those that it has")
     arguments, data = parser.parse_args(), folder("DATA_DIR", "data")
-    tasks = suites.select(arguments.suite, arguments.tasks)
-    if absent := [task.name for task in tasks if not suites.is_present(task, data)]:
-        print(f"\nNot in DATA_DIR, and left out: {', '.join(absent)}. `--suite open` needs no files.")
     file = arguments.results
     rows = pd.read_csv(file).to_dict("records") if file and file.exists() else []
-    for task in (task for task in tasks if task.name not in absent):
+    for task, split in splits(arguments.suite, arguments.tasks, data):
         for tool in arguments.tools:
-            if not any((row["task"], row["tool"]) == (task.name, tool) for row in rows):
-                rows.append(measure(tool, task, data))
+            if not any((row["task"], row["tool"]) == (task, tool) for row in rows):
+                rows.append(measure(tool, task, split))
                 print(
                     "  {task:20} {tool:15} {seconds:7.1f} s  {metric} loss {loss:.5g}".format(**rows[-1]),
                     flush=True,
