@@ -9,8 +9,12 @@ from lib.studies.run import ROOT, Run
 
 
 def open_model(run: Run, spec: Mapping[str, Any]) -> LLM:
+    return open_llm(located(run, spec), run.store)
+
+
+def located(run: Run, spec: Mapping[str, Any]) -> Mapping[str, Any]:
     """A batch's folder starts at the repository, and a new reply in it makes the tables stale."""
     if "folder" in spec:
         spec = {**spec, "folder": ROOT / Path(spec["folder"]).expanduser()}
         run.watch(spec["folder"] / "replies")
-    return open_llm(spec, run.store)
+    return spec

@@ -1,3 +1,6 @@
 profile: full
-efforts: {fast: null, good: 3200, best: 1800}
-threads: 1
+efforts: [fast, good, best]
+most_rows: null
+# The large model of docs/results.md. Its replies are model-written, one prompt to a conversation.
+llm: {backend: batch, model: Claude, folder: contestants/Claude-TabArena}
+tables_at_once: 2

@@ -1,3 +1,5 @@
 profile: paper
-efforts: {fast: null, good: null, best: null}
-threads: 2
+efforts: [fast, good, best]
+most_rows: null
+llm: null
+tables_at_once: 8

@@ -1,3 +1,5 @@
 profile: quick
-efforts: {fast: 1000}
-threads: 1
+efforts: [fast]
+most_rows: 1000
+llm: null
+tables_at_once: 2

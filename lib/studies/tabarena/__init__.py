@@ -1,0 +1,1 @@
+"""Notebook 15: `metablend fit` on TabArena's published split, rated among the published methods."""
