@@ -9,9 +9,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from IPython import display
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import offset_copy
 from PIL import Image
 
 from lib.store import atomic
@@ -44,20 +42,6 @@ def style(series: int) -> dict[str, Any]:
     return {"color": PALETTE[series % len(PALETTE)], "marker": MARKERS[series % len(MARKERS)]}
 
 
-def band(axes: Axes, summary: pd.DataFrame, x: str, label: str, series: int, **line: Any) -> None:
-    """Draw a `stats.mean_interval` table along `x`. `series` picks the colour and the marker.
-
-    Intervals are bars, and each series is shifted a little sideways, since filled bands merge.
-    """
-    summary = summary.sort_values(x)
-    look: dict[str, Any] = style(series) | {"markersize": 4} | line
-    [curve] = axes.plot(summary[x], summary["mean"], label=label, **look)
-    bars = axes.vlines(summary[x], summary["low"], summary["high"], color=look["color"], linewidth=0.8)
-    points = 3 * (0, 1, -1, 2, -2)[series % 5]
-    for drawn in (curve, bars):
-        drawn.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), points, units="points"))
-
-
 def grid(table: pd.DataFrame, value: str, rows: list[str], columns: str | list[str]) -> pd.DataFrame:
     """One value of a long table, laid out for reading. The saved table has its other columns."""
     return table.pivot_table([value], rows, columns, sort=False)
@@ -81,7 +65,7 @@ def publish_figure(run: Run, name: str, draw: Callable[..., Figure], *tables: So
     figure.savefig(drawn := io.BytesIO(), dpi=120, bbox_inches="tight")
     plt.close(figure)
     # A palette of 256 colours looks the same, at a third of the size.
-    picture = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    picture = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
     with atomic(run.destination(f"figures/{name}.png")) as scratch:
         picture.save(scratch, optimize=True)
         display.display(display.Image(scratch.read_bytes(), width=picture.width * 2 // 3))

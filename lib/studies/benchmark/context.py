@@ -14,7 +14,7 @@ from lib.proposers import search
 from lib.proposers.base import ENSEMBLE_SIZE, run_proposer
 from lib.proposers.supports import Member, Support, read_authors_folder
 from lib.store import digest, generator
-from lib.studies.benchmark import scoring
+from lib.studies.benchmark import published_fits, scoring
 from lib.studies.benchmark.methods import REFERENCE
 from lib.studies.benchmark.protocol import SPACE, Benchmark, Split
 from lib.studies.progress import progress
@@ -39,6 +39,8 @@ def search_all(
     if min(trials, batch, field_size) < 1:
         raise ValueError("trials, batch and field_size must each be at least 1.")
     run = benchmark.run
+    if published_fits.are_current(run):
+        return published_fits.keep(run, "yardsticks", "supports")
     published = read_authors_folder(ROOT / authors_folder, SPACE) if authors_folder else None
     with benchmark.trainer() as trainer:
 

@@ -14,9 +14,10 @@ from lib.ensemble.trainer import Trainer
 from lib.ensemble.trial import Trial
 from lib.proposers.base import TimedProposer, fixed, run_proposer
 from lib.store import digest
+from lib.studies.benchmark import published_fits
 from lib.studies.benchmark.protocol import Benchmark, Split
 from lib.studies.progress import progress
-from lib.studies.run import MissingInput
+from lib.studies.run import MissingInput, Run
 from lib.tables.metrics import percent_beaten
 
 VERSION = 1
@@ -49,6 +50,8 @@ class Entrant:
 def score_all(benchmark: Benchmark, entrants: Sequence[Entrant]) -> pd.DataFrame:
     """Save the tables `scores` and `members`, and return the first."""
     _check_yardsticks(benchmark, [entrant.task for entrant in entrants])
+    if published_fits.are_current(benchmark.run) and _have_scores(benchmark.run, entrants):
+        return published_fits.keep(benchmark.run)
     with benchmark.trainer() as trainer:
 
         def one(position: int) -> tuple[int, Part]:
@@ -58,6 +61,34 @@ def score_all(benchmark: Benchmark, entrants: Sequence[Entrant]) -> pd.DataFrame
         order = sorted(range(len(entrants)), key=lambda position: -max(entrants[position].rounds, default=0))
         parts = dict(progress(trainer.workers.side_by_side(one, order), "blends", len(entrants)))
     return save_scores(benchmark, [(entrant, parts[position]) for position, entrant in enumerate(entrants)])
+
+
+def published_entrants(run: Run, method: str) -> list[Entrant]:
+    """What a method without seeds proposed in the published run. Empty unless those scores are current."""
+    if not published_fits.are_current(run):
+        return []
+    members = run.table(f"{run.notebook}/members")
+    return [
+        Entrant(str(task), method, configs=configs_in(own))
+        for task, own in members[members["method"] == method].groupby("task", sort=False)
+    ]
+
+
+def configs_in(members: pd.DataFrame) -> list[Config]:
+    return list(map(Config, members["family"], map(json.loads, members["values"])))
+
+
+def _have_scores(run: Run, entrants: Sequence[Entrant]) -> bool:
+    """Whether the saved scores are of just these entrants, since an edited cell may enter others."""
+    saved = run.table(f"{run.notebook}/scores").set_index(["task", "method", "seed"])["blend"].to_dict()
+    given = {(each.task, each.method, each.seed): each.configs for each in entrants}
+    return saved.keys() == given.keys() and all(
+        saved[key] == _name(configs) for key, configs in given.items() if configs
+    )
+
+
+def _name(configs: Sequence[Config]) -> str:
+    return digest([config.identity for config in configs])[:12]
 
 
 def _score(benchmark: Benchmark, entrant: Entrant, trainer: Trainer) -> Part:
@@ -92,7 +123,7 @@ def measure(
             "failed": sum(trial.status == "failed" for trial in first),
             "fit_seconds": sum(trial.seconds for trial in first),
             "proposer_seconds": sum(seconds[:count]),
-            "blend": digest([trial.config.identity for trial in first])[:12],
+            "blend": _name([trial.config for trial in first]),
         }
         if blended := blend(split.problem, first, steps):
             weights[:count], loss = blended.weights, split.holdout_loss(blended.queries)

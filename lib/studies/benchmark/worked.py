@@ -1,6 +1,5 @@
 """The steps of one task as frames, for the notebooks' worked examples. Nothing here decides a result."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from lib.proposers.base import ENSEMBLE_SIZE
 from lib.proposers.replies import find_answer, take_rows
 from lib.studies.benchmark.methods import META_INFORMED, REFERENCE
 from lib.studies.benchmark.protocol import Benchmark
-from lib.studies.benchmark.scoring import Entrant
+from lib.studies.benchmark.scoring import Entrant, configs_in
 
 if TYPE_CHECKING:  # importing it would tie every notebook's tables to its version
     from lib.studies.portfolio.choice import PastTask
@@ -45,8 +44,7 @@ def first_to_blend(benchmark: Benchmark, entrants: Sequence[Entrant]) -> Entrant
             return entrant
     task, members = entrants[0].task, benchmark.run.table("04_context_blends/members")
     members = members[members["task"].eq(task) & members["weight"].gt(0)]
-    configs = list(map(Config, members["family"], map(json.loads, members["values"])))
-    return Entrant(task, REFERENCE, configs=configs)
+    return Entrant(task, REFERENCE, configs=configs_in(members))
 
 
 def config_table(configs: Sequence[Config]) -> pd.DataFrame:

@@ -1,0 +1,35 @@
+"""The published scores stand in for their fits, which outputs/full does not ship and which take hours."""
+
+import pandas as pd
+
+from lib.studies import notebook
+from lib.studies.record import code_hash
+from lib.studies.run import Run
+
+
+def are_current(run: Run) -> bool:
+    """Whether this notebook's scores are in outputs/full, and nothing but its cells has changed since."""
+    record = run.folders.record(run.notebook)
+    # An earlier table of this run may have renewed the record, which then no longer lists stale scores.
+    if not (
+        run.folders.published and notebook.exists(run.notebook) and "scores.csv" in record.get("tables", ())
+    ):
+        return False
+    cells_changed = record["code"] not in (None, code_hash(run.notebook))
+    return len(list(run.folders.changes(run.notebook, run.parameters))) == cells_changed
+
+
+def keep(run: Run, *json_names: str) -> pd.DataFrame:
+    """Record the published tables as this run's, unchanged, and return the scores."""
+    print(
+        f"The models are not trained again: tables/{run.notebook}/scores.csv holds their scores for these "
+        "parameters. Delete it to train them, which may take hours."
+    )
+    for name in json_names:
+        run.save_json(name, run.json(f"{run.notebook}/{name}"))
+    for name in ("members", "scores"):
+        file = run.folders.table_file(f"{run.notebook}/{name}.csv")
+        run.save_table(
+            name, pd.read_csv(file, dtype=str, keep_default_na=False)
+        )  # as text, so no digit moves
+    return run.table(f"{run.notebook}/scores").drop(columns="profile")
