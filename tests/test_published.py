@@ -71,7 +71,7 @@ def test_the_figures_are_redrawn_from_the_tables_with_no_data_and_no_model(tmp_p
     command = [sys.executable, "-m", "lib.studies.execute", "14_figures", "params/full/14_figures.yaml"]
     subprocess.run(command, cwd=ROOT, check=True)
     redrawn, published = ({file.name for file in folder.glob("figures/*")} for folder in (tmp_path, FULL))
-    assert redrawn == published
+    assert redrawn == published - {"tabarena_elo.pdf", "tabarena_elo.png"}  # notebook 15 draws its own
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
