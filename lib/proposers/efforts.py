@@ -9,7 +9,7 @@ from typing import Any
 
 from lib.ensemble.families import realmlp
 from lib.ensemble.problem import Problem
-from lib.ensemble.space import Config
+from lib.ensemble.space import Config, Value
 from lib.proposers.portfolio import bounded, size_of, supports_in
 from lib.proposers.supports import Support
 
@@ -26,14 +26,21 @@ MANY_ROWS = 15_000
 WITH_MANY_ROWS: dict[str, dict[str, tuple[float, float]]] = {"lgbm": {"num_leaves": (40, math.inf)}}
 # There this beats each skmlp of the list, in about the same time.
 NETWORK = Config("realmlp", {"recipe": "compact", **realmlp.DEFAULTS, "patience": 12})
-_LEAFY = {"learning_rate": 0.04, "n_estimators": 4000, "patience": 50, "reg_lambda": 0}
+_LEAFY: dict[str, Value] = {"learning_rate": 0.04, "n_estimators": 4000, "patience": 50, "reg_lambda": 0}
 # The past tables are too small to show the worth of these, so they are written and not learned.
 COSTLY = [
     Config("realmlp", {"recipe": "generated", "scaling": "quantile", "frequency": 0.1, "steps": 600}),
     Config(
         "lgbm",
-        {"recipe": "generated_wide", "extra_trees": "true", "num_leaves": 128, "min_data_in_leaf": 3}
-        | {"colsample_bytree": 0.3, "max_bin": 63, **_LEAFY},
+        {
+            "recipe": "generated_wide",
+            "extra_trees": "true",
+            "num_leaves": 128,
+            "min_data_in_leaf": 3,
+            "colsample_bytree": 0.3,
+            "max_bin": 63,
+            **_LEAFY,
+        },
     ),
     Config("realmlp", {"recipe": "compact", "steps": 1200}),
     Config(
@@ -42,8 +49,17 @@ COSTLY = [
     ),
     Config(
         "catboost",
-        {"recipe": "native", "max_ctr_complexity": 3, "one_hot_max_size": 8, "bootstrap_type": "No"}
-        | {"l2_leaf_reg": 3, "learning_rate": 0.1, "max_depth": 6, "n_estimators": 2000, "patience": 50},
+        {
+            "recipe": "native",
+            "max_ctr_complexity": 3,
+            "one_hot_max_size": 8,
+            "bootstrap_type": "No",
+            "l2_leaf_reg": 3,
+            "learning_rate": 0.1,
+            "max_depth": 6,
+            "n_estimators": 2000,
+            "patience": 50,
+        },
     ),
 ]
 _BOOSTER: dict[str, Callable[[Any], Any]] = {

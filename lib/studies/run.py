@@ -98,6 +98,16 @@ class Run:
                 f"that it was made from, such as {absent[0]}. Supply them, or name another OUTPUT_DIR."
             )
 
+    def can_reuse_published(self, table: str) -> bool:
+        """Whether this notebook's table is in outputs/full, and nothing but its cells has changed since."""
+        record = self.folders.record(self.notebook)
+        # An earlier table of this run may have renewed the record, which then no longer lists stale ones.
+        listed = f"{table}.csv" in record.get("tables", ())
+        if not (self.folders.published and notebooks.exists(self.notebook) and listed):
+            return False
+        cells_changed = record["code"] not in (None, code_hash(self.notebook))
+        return len(list(self.folders.changes(self.notebook, self.parameters))) == cells_changed
+
     def load_part(self, name: str, stamp: Any, section: str = "parts") -> Any:
         """What `save_part` kept with the same stamp, or None. A stamp lists the result's inputs."""
         part = read_json(self.part_file(section, name))

@@ -39,7 +39,7 @@ def search_all(
     if min(trials, batch, field_size) < 1:
         raise ValueError("trials, batch and field_size must each be at least 1.")
     run = benchmark.run
-    if published_fits.are_current(run):
+    if run.can_reuse_published("scores"):
         return published_fits.keep(run, "yardsticks", "supports")
     published = read_authors_folder(ROOT / authors_folder, SPACE) if authors_folder else None
     with benchmark.trainer() as trainer:

@@ -2,21 +2,7 @@
 
 import pandas as pd
 
-from lib.studies import notebook
-from lib.studies.record import code_hash
 from lib.studies.run import Run
-
-
-def are_current(run: Run) -> bool:
-    """Whether this notebook's scores are in outputs/full, and nothing but its cells has changed since."""
-    record = run.folders.record(run.notebook)
-    # An earlier table of this run may have renewed the record, which then no longer lists stale scores.
-    if not (
-        run.folders.published and notebook.exists(run.notebook) and "scores.csv" in record.get("tables", ())
-    ):
-        return False
-    cells_changed = record["code"] not in (None, code_hash(run.notebook))
-    return len(list(run.folders.changes(run.notebook, run.parameters))) == cells_changed
 
 
 def keep(run: Run, *json_names: str) -> pd.DataFrame:

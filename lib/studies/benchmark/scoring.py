@@ -50,7 +50,7 @@ class Entrant:
 def score_all(benchmark: Benchmark, entrants: Sequence[Entrant]) -> pd.DataFrame:
     """Save the tables `scores` and `members`, and return the first."""
     _check_yardsticks(benchmark, [entrant.task for entrant in entrants])
-    if published_fits.are_current(benchmark.run) and _have_scores(benchmark.run, entrants):
+    if benchmark.run.can_reuse_published("scores") and _have_scores(benchmark.run, entrants):
         return published_fits.keep(benchmark.run)
     with benchmark.trainer() as trainer:
 
@@ -65,7 +65,7 @@ def score_all(benchmark: Benchmark, entrants: Sequence[Entrant]) -> pd.DataFrame
 
 def published_entrants(run: Run, method: str) -> list[Entrant]:
     """What a method without seeds proposed in the published run. Empty unless those scores are current."""
-    if not published_fits.are_current(run):
+    if not run.can_reuse_published("scores"):
         return []
     members = run.table(f"{run.notebook}/members")
     return [

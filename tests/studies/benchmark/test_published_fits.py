@@ -21,20 +21,20 @@ def published(tmp_path, monkeypatch):
 
 def test_keeping_the_published_scores_changes_no_byte(published):
     before = {file: file.read_bytes() for file in published.outputs.glob("tables/*/*.csv")}
-    assert published_fits.are_current(published) and len(published_fits.keep(published)) == 96
+    assert published.can_reuse_published("scores") and len(published_fits.keep(published)) == 96
     assert before == {file: file.read_bytes() for file in before}
 
 
 def test_they_do_not_stand_in_once_anything_but_the_cells_has_changed(published, monkeypatch):
     monkeypatch.setattr(scoring, "VERSION", scoring.VERSION + 1)
-    assert not published_fits.are_current(published)
+    assert not published.can_reuse_published("scores")
     published.save_table("proposals", published.table("05_llm_prompting/proposals"))  # renews the record
-    assert not published_fits.are_current(published)
+    assert not published.can_reuse_published("scores")
 
 
 def test_they_stand_in_only_in_the_published_folder(published, monkeypatch):
     monkeypatch.setattr(record, "PUBLISHED", published.outputs / "elsewhere")
-    assert not published_fits.are_current(published)
+    assert not published.can_reuse_published("scores")
 
 
 def test_they_stand_in_only_for_the_same_proposals(published):
