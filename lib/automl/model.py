@@ -20,7 +20,7 @@ from lib.tables.typed import TypedTable
 
 
 # The loader holds a file's summary to these types.
-class Entrant(TypedDict):
+class Candidate(TypedDict):
     family: str
     proposer: str
     weight: float
@@ -74,7 +74,7 @@ class Summary:
     proposers: str  # who chose the configurations, in words
     reasoning: str  # the language model's
     blend_metric: str  # of the leaderboard's scores
-    leaderboard: list[Entrant]
+    leaderboard: list[Candidate]
     notes: list[str]
     warnings: list[str]
     curves: Curves

@@ -17,7 +17,7 @@ from lib.automl.effects import worst_segments
 from lib.automl.importance import permutation_importance
 from lib.automl.intervals import Spread
 from lib.automl.metric_choice import can_score, smooth_metric
-from lib.automl.model import Entrant, Importance, Model, Summary
+from lib.automl.model import Candidate, Importance, Model, Summary
 from lib.automl.options import Options
 from lib.automl.preparation import Prepared
 from lib.automl.proposals import Proposals
@@ -87,7 +87,7 @@ def train(
     if not can_score(metric, prepared.target, blended.rows):
         metric = problem.metric
         notes.append(
-            f"The left-out rows are too uniform for {prepared.metric.name}, so the score is {metric.name}."
+            f"The validation rows are too uniform for {prepared.metric.name}, so the score is {metric.name}."
         )
     notes += _absences(trials)
     kind, classes, floor = prepared.target.kind, prepared.target.classes, _floor(problem)
@@ -186,7 +186,7 @@ _NAMES = {
 
 def _leaderboard(
     trials: list[Trial], blended: Blend, proposals: Sequence[Proposals], metric: Metric
-) -> list[Entrant]:
+) -> list[Candidate]:
     sources = {config.identity: each.source for each in reversed(proposals) for config in each.configs}
     order = ["trained", "dropped", "out of time", "failed", "sat out"]
     ranked = sorted(

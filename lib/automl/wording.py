@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lib.automl.description import description
-from lib.automl.model import Entrant, Model
+from lib.automl.model import Candidate, Model
 from lib.tables.errors import counted, listed
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def score_lines(model: Model) -> list[str]:
 def leaderboard_cells(model: Model) -> list[list[str]]:
     """A row of headings, then a row for each configuration."""
 
-    def cells(row: Entrant) -> list[str]:
+    def cells(row: Candidate) -> list[str]:
         return [
             str(row["values"].get("name", row["family"])),
             row["proposer"],

@@ -1,1 +1,1 @@
-"""Search spaces, the four model families, bagging and blending."""
+"""Search spaces, feature recipes, model families, the trainer and blending."""

@@ -39,7 +39,7 @@ class Clock:
 
 
 def fit_fold(problem: Problem, config: Config, fit: int, seed: int = 0, clock: Clock | None = None) -> Entry:
-    """The model, and its predictions for the fold's left-out rows and for the queries; or why it failed."""
+    """The model, and its predictions for the fold's validation rows and for the queries; or why it failed."""
     started, clock = time.thread_time(), clock or Clock()
     family, parameters = FAMILIES[config.family], config.parameters
     with one_blas_thread():
@@ -89,7 +89,7 @@ class EncodedFold:
     target: np.ndarray  # of every row, as learners see it. A class that the training rows lack is -1
     output: Output
     encoded: Encoded
-    to_predict: np.ndarray  # the left-out rows, and then the queries
+    to_predict: np.ndarray  # the validation rows, and then the queries
 
 
 _folds: OrderedDict[tuple[str, int, int], Memo] = OrderedDict()

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import papermill
 from filelock import FileLock, Timeout
@@ -43,6 +44,9 @@ def execute(notebook: str, parameters: Mapping[str, Any]) -> None:
             # The kernel logs its own orderly shutdown as an error.
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
+        docs = Path(os.path.relpath(notebooks.ROOT / "docs", finished.parent)).as_posix()
+        # The executed copy lies in another folder, from which its links must still reach the manual.
+        running.write_text(running.read_text("utf-8").replace("](../docs/", f"]({quote(docs)}/"), "utf-8")
         running.replace(finished)
 
 
