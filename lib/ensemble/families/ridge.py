@@ -57,7 +57,7 @@ def sampled(training: Training, most: int) -> np.ndarray:
 
 
 def fit_ridge(rows: Rows, left_out: np.ndarray, training: Training, patience: int) -> Ridge:
-    """Lower the penalty step by step, until the validation rows' loss has stalled. The features get centred."""
+    """Lower the penalty step by step, until the validation loss has stalled. The features get centred."""
     from scipy.optimize import minimize
 
     assert training.validation
