@@ -21,9 +21,12 @@ def penalty_table(target: Tasks, grid: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"penalty": grid, "test_error": errors, "regret": regrets_of(errors)})
 
 
-def ask_one(run: Run, spec: Mapping[str, Any], request: Request) -> Reply | None:
-    """None if the model cannot answer now. That must not stop the full run, which handles both causes."""
-    with open_model(run, spec) as llm:
+def ask_first(run: Run, specs: Sequence[Mapping[str, Any]], request: Request) -> Reply | None:
+    """None if there is no model, or it cannot answer now. That must not stop the full run."""
+    if not specs:
+        print("The example has no reply, since `llms` names no model.")
+        return None
+    with open_model(run, specs[0]) as llm:
         try:
             return llm.ask([request])[0]
         except (PromptTooLong, RepliesAwaited) as error:
