@@ -1,15 +1,16 @@
 """What every family is given, and what it must provide."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from lib.ensemble.objective import Objective
 
 Parameters = dict[str, Any]
+T = TypeVar("T")
 LEAST_GAIN = 3e-4  # a loss that falls by a smaller share within the patience has stalled
 
 
@@ -98,6 +99,22 @@ class Training:
     @property
     def n_classes(self) -> int:
         return self.objective.n_classes
+
+
+def best_checkpoint(
+    checkpoints: Iterable[tuple[T, np.ndarray]], validation: Rows, patience: int, training: Training
+) -> T:
+    """Early stopping, over successive models and their predictions for the validation rows."""
+    stopping = Patience(patience, training.deadline)
+    for count, (model, predictions) in enumerate(checkpoints, 1):
+        training.deadline.check()
+        loss = training.objective.stopping_loss(validation.target, predictions, validation.weights)
+        goes_on = stopping.goes_on(loss)
+        if stopping.best == count:
+            best = model
+        if not goes_on:
+            break
+    return best
 
 
 class Learner(Protocol):

@@ -13,7 +13,7 @@ import numpy as np
 
 from lib.ensemble import packing
 from lib.ensemble.families import ridge
-from lib.ensemble.families.base import Parameters, Patience, Shape, Training
+from lib.ensemble.families.base import Parameters, Shape, Training, best_checkpoint
 from lib.ensemble.families.mlp_inputs import Inputs
 from lib.ensemble.families.muon import Muon
 from lib.ensemble.families.periodic_network import EMBEDDING, PeriodicNetwork
@@ -82,20 +82,12 @@ def fit(parameters: Parameters, training: Training) -> RealMLP:
     def gradient(scores: np.ndarray, batch: np.ndarray) -> np.ndarray:
         return (ACTIVATIONS[link](scores) - targets[batch]) * shares[batch] / len(batch)
 
-    best = RealMLP(columns, inputs, network, link, [float(targets.min()), float(targets.max())])
-    patience = Patience(parameters["patience"], training.deadline)
+    bounds = [float(targets.min()), float(targets.max())]
+    networks = _descend(network, values, gradient, parameters, rng)
+    models = (RealMLP(columns, inputs, each, link, bounds) for each in networks)
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        for check, averaged in enumerate(_descend(network, values, gradient, parameters, rng), 1):
-            training.deadline.check()
-            model = replace(best, network=averaged)
-            predictions = model.predict_scaled(validation_values)
-            goes_on = patience.goes_on(
-                training.objective.stopping_loss(validation.target, predictions, validation.weights)
-            )
-            best = model if patience.best == check else best
-            if not goes_on:
-                break
-    return best
+        checkpoints = ((model, model.predict_scaled(validation_values)) for model in models)
+        return best_checkpoint(checkpoints, validation, parameters["patience"], training)
 
 
 def load(saved: bytes) -> RealMLP:

@@ -1,11 +1,12 @@
 """What the linear model and the kernel machine share: a penalised linear fit, and their inputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Patience, Rows, Training
+from lib.ensemble.families.base import Rows, Training, best_checkpoint
 from lib.ensemble.families.mlp_inputs import Inputs
 from lib.ensemble.families.skmlp import ACTIVATIONS
 
@@ -94,22 +95,21 @@ def fit_ridge(rows: Rows, left_out: np.ndarray, training: Training, patience: in
         value, gradient = loss(flat.reshape(point.shape) / scale)
         return value, (gradient / scale).ravel()
 
-    path, stopping, watched = list[Ridge](), Patience(patience, training.deadline), training.validation
-    for _ in range(MOST_PENALTIES):
-        # In these units the loss is nearly round, and for squared error exactly so.
-        scale = np.sqrt(curvature * spectrum + penalty)
-        if link == "identity":
-            point = point - loss(point)[1] / scale**2
-        else:
-            limits: Any = {"maxiter": STEPS_A_PENALTY, "ftol": 1e-5}
-            found = minimize(scaled_loss, (point * scale).ravel(), (scale,), "L-BFGS-B", True, options=limits)
-            point = found.x.reshape(point.shape) / scale
-        slopes = axes @ point[:-1].astype(np.float32)
-        path.append(Ridge(slopes, point[-1] - centre @ slopes, link))
-        training.deadline.check()
-        if not stopping.goes_on(
-            training.objective.stopping_loss(watched.target, path[-1](left_out), watched.weights)
-        ):
-            break
-        penalty /= PENALTY_STEP
-    return path[stopping.best - 1]
+    def path() -> Iterator[Ridge]:
+        nonlocal point, penalty
+        for _ in range(MOST_PENALTIES):
+            # In these units the loss is nearly round, and for squared error exactly so.
+            scale = np.sqrt(curvature * spectrum + penalty)
+            if link == "identity":
+                point = point - loss(point)[1] / scale**2
+            else:
+                limits: Any = {"maxiter": STEPS_A_PENALTY, "ftol": 1e-5}
+                start = (point * scale).ravel()
+                found = minimize(scaled_loss, start, (scale,), "L-BFGS-B", True, options=limits)
+                point = found.x.reshape(point.shape) / scale
+            slopes = axes @ point[:-1].astype(np.float32)
+            yield Ridge(slopes, point[-1] - centre @ slopes, link)
+            penalty = penalty / PENALTY_STEP
+
+    checkpoints = ((ridge, ridge(left_out)) for ridge in path())
+    return best_checkpoint(checkpoints, training.validation, patience, training)

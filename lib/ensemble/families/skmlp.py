@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lib.ensemble.families.base import Parameters, Patience, Refused, Rows, Shape, Training
+from lib.ensemble.families.base import Parameters, Refused, Rows, Shape, Training, best_checkpoint
 from lib.ensemble.families.mlp_inputs import Inputs
 from lib.store import plain, read_arrays
 
@@ -160,25 +160,18 @@ def _fit_averaged(
     kind: Any, settings: Parameters, network: Network, rows: Rows, validation: Rows, training: Training
 ) -> Network:
     """Keep a running average of the weights, which settles as a falling learning rate would."""
-    patience, epochs = Patience(settings.pop("patience"), training.deadline), settings.pop("max_iter")
+    patience, epochs = settings.pop("patience"), settings.pop("max_iter")
     count = len(rows.target)
     settings["batch_size"] = min(count, int(np.clip(count // settings.pop("batches"), 16, LARGEST_BATCH)))
     model = kind(**settings, random_state=np.random.RandomState(training.seed))
     classes = {"classes": np.arange(training.n_classes)} if training.n_classes else {}
-    best = network
-    for epoch in range(1, epochs + 1):
-        model.partial_fit(rows.features, rows.target, sample_weight=rows.weights, **classes)
-        training.deadline.check()
-        latest, share = [*model.coefs_, *model.intercepts_], max(NEWEST_SHARE, 2 / (epoch + 1))
-        layers = [
-            share * new + (1 - share) * old for new, old in zip(latest, network.layers or latest, strict=True)
-        ]
-        network = replace(network, layers=layers)
-        predictions = network.forward(validation.features)
-        goes_on = patience.goes_on(
-            training.objective.stopping_loss(validation.target, predictions, validation.weights)
-        )
-        best = network if patience.best == epoch else best
-        if not goes_on:
-            break
-    return best
+
+    def checkpoints(network: Network) -> Iterator[tuple[Network, np.ndarray]]:
+        for epoch in range(1, epochs + 1):
+            model.partial_fit(rows.features, rows.target, sample_weight=rows.weights, **classes)
+            latest, share = [*model.coefs_, *model.intercepts_], max(NEWEST_SHARE, 2 / (epoch + 1))
+            pairs = zip(latest, network.layers or latest, strict=True)
+            network = replace(network, layers=[share * new + (1 - share) * old for new, old in pairs])
+            yield network, network.forward(validation.features)
+
+    return best_checkpoint(checkpoints(network), validation, patience, training)
