@@ -29,7 +29,7 @@ from lib.tables.metadata import describe
 
 SPEC = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "device": "cpu", "threads": 1}
 SPACE = Space.named("paper")
-# The seconds of `make all` that each sample stands for: see "The notebooks" in docs/speed.md.
+# The seconds of release 0.1's `make all` that each sample stands for: see docs/speed.md.
 NOTEBOOK_SECONDS = {"prompts": 85, "replies": 86, "ridge": 57, "episodes": 92}
 
 
