@@ -16,8 +16,6 @@ READY := $(ENV)/.metablend-ready
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
 # What is stale is decided by the record beside the tables, and not by the times of files.
 UPDATE := $(RUN) python -m lib.studies.make --profile="$(PROFILE)"
-# Most tests use one core. Those of one file share fixtures, so they stay in one process.
-PYTEST := $(RUN) OUTPUT_DIR= pytest --numprocesses=2 --dist=loadfile
 NOTEBOOKS := $(basename $(notdir $(sort $(wildcard params/$(PROFILE)/[0-9]*.yaml))))
 BENCHMARK := $(filter 03_% 04_% 05_% 06_% 07_% 08_% 09_%,$(NOTEBOOKS))
 
@@ -57,10 +55,10 @@ lint: $(READY)
 	$(RUN) lint-imports
 
 test: lint ## Check style, types and imports, and run every test
-	$(PYTEST)
+	$(RUN) OUTPUT_DIR= pytest
 
 test-fast: lint ## The same, without real models, notebooks and clusters
-	$(PYTEST) -m "not slow"
+	$(RUN) OUTPUT_DIR= pytest -m "not slow"
 
 BENCH ?= $(basename $(notdir $(wildcard benchmarks/bench_*.py)))
 bench: $(READY) ## Measure the speed targets (BENCH=bench_blending picks one)
