@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import psutil
 import pytest
 
 from lib.tables import limits
@@ -26,7 +27,8 @@ def test_a_table_at_a_limit_is_read_and_one_past_it_refused(tmp_path, monkeypatc
 
 @linux_only
 def test_a_containers_cap_decides_what_fits(tmp_path, monkeypatch):
-    (tmp_path / "capped").write_text(f"{2 * 10**9}\n")
+    in_use = psutil.Process().memory_info().rss  # which depends on the tests that ran before
+    (tmp_path / "capped").write_text(f"{in_use + 2 * 10**9}\n")
     (tmp_path / "free").write_text("max\n")
     monkeypatch.setattr(limits, "CONTAINER_CAPS", [tmp_path / name for name in ("capped", "free", "absent")])
     limits.check_size(300_000, 20, 10)
