@@ -100,6 +100,13 @@ class Training:
     def n_classes(self) -> int:
         return self.objective.n_classes
 
+    @property
+    def link(self) -> str:
+        """The activation that turns scores into predictions."""
+        if self.n_classes:
+            return "softmax" if self.n_classes > 2 else "logistic"
+        return "exp" if self.objective.log_link else "identity"
+
 
 def best_checkpoint(
     checkpoints: Iterable[tuple[T, np.ndarray]], validation: Rows, patience: int, training: Training

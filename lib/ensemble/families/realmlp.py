@@ -70,7 +70,7 @@ def fit(parameters: Parameters, training: Training) -> RealMLP:
     rows, validation, columns = training.rows, training.validation, ridge.narrowed(training, MOST_COLUMNS)
     inputs = Inputs.of(rows.features[:, columns], parameters["scaling"], None)
     values, validation_values = inputs(rows.features[:, columns]), inputs(validation.features[:, columns])
-    targets, link = ridge.as_columns(rows.target, training.n_classes), ridge.link_of(training)
+    targets, link = ridge.as_columns(rows.target, training.n_classes), training.link
     numeric = np.flatnonzero(((values != 0) & (values != 1)).any(axis=0))[:MOST_EMBEDDED]
     widths = [values.shape[1], *_hidden_widths(parameters), targets.shape[1]]
     rng = np.random.default_rng(training.seed)

@@ -28,13 +28,6 @@ def as_columns(target: np.ndarray, n_classes: int) -> np.ndarray:
     return (target[:, None] == range(n_classes) if n_classes > 2 else target[:, None]).astype(np.float32)
 
 
-def link_of(training: Training) -> str:
-    """The activation that turns scores into predictions."""
-    if training.n_classes:
-        return "softmax" if training.n_classes > 2 else "logistic"
-    return "exp" if training.objective.log_link else "identity"
-
-
 def intercepts(means: np.ndarray, link: str) -> np.ndarray:
     """The scores that predict these means."""
     return means if link == "identity" else np.log((means + 1e-6) / (1 - means * (link == "logistic") + 1e-6))
@@ -62,7 +55,7 @@ def fit_ridge(rows: Rows, left_out: np.ndarray, training: Training, patience: in
     from scipy.optimize import minimize
 
     assert training.validation
-    targets, link = as_columns(rows.target, training.n_classes), link_of(training)
+    targets, link = as_columns(rows.target, training.n_classes), training.link
     weights = np.ones((len(targets), 1), np.float32) if rows.weights is None else rows.weights[:, None]
     weights, features = weights.astype(np.float32), rows.features
     features -= (centre := (weights.T @ features)[0] / weights.sum())

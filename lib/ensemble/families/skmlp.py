@@ -108,9 +108,7 @@ def fit(parameters: Parameters, training: Training) -> Network:
         target = rows.target if training.n_classes else ((rows.target - centre) / spread).astype(np.float32)
         return Rows(inputs(rows.features), target, rows.weights)
 
-    output = "softmax" if training.n_classes > 2 else "logistic" if training.n_classes else "identity"
-    output = "exp" if training.objective.log_link else output
-    network = Network(inputs, [], settings.get("activation", "relu"), output, centre, spread)
+    network = Network(inputs, [], settings.get("activation", "relu"), training.link, centre, spread)
     kind = MLPClassifier if training.n_classes else MLPRegressor
     with np.errstate(all="ignore"), _divergence_refused():
         if training.validation:
